@@ -1,0 +1,43 @@
+"""What the front end finds wrong, placed by character offsets until it is reported."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+
+class Spanned(Protocol):
+    """Anything that covers the characters from `start` up to `end`."""
+
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Problem(Exception):
+    """An error in the text. Each note is a remark and the place that it is about, if any."""
+
+    def __init__(self, message: str, at: Spanned, *notes: tuple[str, Spanned | None]) -> None:
+        super().__init__(message)
+        self.message = message
+        self.at = at
+        self.notes = notes
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A "did you mean" to end a message with, or nothing when no known name is close."""
+    from difflib import get_close_matches
+
+    by_lower_case = {candidate.lower(): candidate for candidate in known if candidate != name}
+    close = get_close_matches(name[:100].lower(), by_lower_case, n=1, cutoff=0.7)
+    return f"; did you mean '{by_lower_case[close[0]]}'?" if close else ""
+
+
+def one_of(choices: Iterable[str]) -> str:
+    """The choices as a phrase: "a, b or c"."""
+    *others, last = choices
+    return f"{', '.join(others)} or {last}" if others else last

@@ -1,0 +1,174 @@
+"""Text to tokens: comments, words and numbers, then the discovery of template lists."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import accumulate, compress, count
+
+from ..problems import Problem, Span
+from .reserved import RESERVED_WORDS
+
+Token = tuple[str, str, int]
+"""Its kind, its text and its offset. The kind of a keyword or a symbol is its text."""
+
+END = "$END"
+INVALID = "INVALID"
+
+_LINE_BREAKS = r"\n\v\f\r\x85\u2028\u2029"
+_BLANKS = rf" \t{_LINE_BREAKS}\u200e\u200f"
+# Any character outside ASCII may join a word here; str.isidentifier then applies Unicode's XID classes.
+_WORD = rf"[^\x00-@\[-^`{{-\x7f{_BLANKS}][^\x00-/:-@\[-^`{{-\x7f{_BLANKS}]*"
+_NUMBER = (
+    r"0[xX](?:[0-9a-fA-F]*\.[0-9a-fA-F]+|[0-9a-fA-F]+\.)(?:[pP][+-]?[0-9]+[fh]?)?"
+    r"|0[xX][0-9a-fA-F]+(?:[pP][+-]?[0-9]+[fh]?|[iu]?)"
+    r"|(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?[fh]?"
+    r"|[0-9]+(?:[eE][+-]?[0-9]+[fh]?|[iufh]?)"
+)
+_SYMBOL = r"<<=?|>>=?|&&|\|\||\+\+|--|->|[-+*/%&|^<>=!]="
+_LEADING_ZERO = re.compile(r"0[0-9]+[iufh]?")
+_BLOCK_COMMENT_MARK = re.compile(r"/\*|\*/")
+
+_TEMPLATE_OWNERS = frozenset(["NAME", "var"])
+_OPERAND_ENDS = frozenset(["NAME", "NUMBER", ")", "]", "true", "false"])
+_STATEMENT_MARKS = frozenset([";", "{", ":", "=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", "=>"])
+_TEMPLATE_MARKS = _STATEMENT_MARKS | {">", ">>", ">=", ">>=", "(", "[", ")", "]", "&&", "||", END}
+
+
+class Lexer:
+    """Splits text into the tokens of one grammar.
+
+    `literals` are the grammar's keywords and symbols. `patterns` maps further kinds of token to regular expressions
+    without capturing groups; these win over WGSL's own tokens and over comments.
+    """
+
+    def __init__(self, literals: Iterable[str], patterns: Mapping[str, str] | None = None) -> None:
+        self._literals = {literal: literal for literal in literals}
+        self._patterns = [(kind, re.compile(pattern)) for kind, pattern in (patterns or {}).items()]
+        extra = "".join(f"{pattern.pattern}|" for _, pattern in self._patterns)
+        self._split = re.compile(rf"([{_BLANKS}]*)({extra}{_WORD}|[(),;]|{_NUMBER}|{_SYMBOL}|.|\Z)").split
+        self._find_comment = re.compile(rf"{extra}(//[^{_LINE_BREAKS}]*|/\*)").search
+
+    def tokens(self, text: str) -> list[Token]:
+        """Every token, and then END. What is no token has the kind INVALID, which no grammar accepts."""
+        if (null := text.find("\0")) >= 0:
+            raise Problem("the text holds a null character", Span(null, null + 1))
+        # Lists are cut and mapped whole, which is several times faster than a loop over matches.
+        parts = self._split(self._without_comments(text))
+        texts = parts[2::3]
+        starts = list(accumulate(map(len, parts)))[1::3]
+        del texts[texts.index("") + 1 :]
+        known = {word: self._literals.get(word) or self._kind(word) for word in dict.fromkeys(texts)}
+        kinds = list(map(known.__getitem__, texts))
+        tokens = list(zip(kinds, texts, starts, strict=False))
+        splits = _discover_templates(tokens, kinds)
+        if "--" in known:
+            splits |= _subtracted_negations(tokens, kinds)
+        if not splits:
+            return tokens
+        return [piece for at, token in enumerate(tokens) for piece in splits.get(at) or (token,)]
+
+    def _kind(self, text: str) -> str:
+        for kind, pattern in self._patterns:
+            if pattern.fullmatch(text):
+                return kind
+        if text.isidentifier():
+            return INVALID if text in RESERVED_WORDS or text.startswith("__") or text == "_" else "NAME"
+        if not text:
+            return END
+        return "NUMBER" if text[0] in ".0123456789" and not _LEADING_ZERO.fullmatch(text) else INVALID
+
+    def _without_comments(self, text: str) -> str:
+        """The text with spaces where its comments were, so that offsets stay as they are."""
+        pieces = []
+        copied = searched = 0
+        while found := self._find_comment(text, searched):
+            start, searched = found.span()
+            if found[1]:
+                if found[1] == "/*":
+                    searched = _block_comment_end(text, start)
+                pieces += [text[copied:start], " " * (searched - start)]
+                copied = searched
+        return "".join([*pieces, text[copied:]])
+
+
+def why_invalid(text: str) -> str:
+    """What is wrong with a token of the kind INVALID."""
+    if text in RESERVED_WORDS:
+        return f"'{text}' is a reserved word"
+    if text.isidentifier():
+        return "an identifier must not be '_' or start with two underscores"
+    if _LEADING_ZERO.fullmatch(text):
+        return "a number must not start with a zero"
+    if text == "#":
+        return "invalid character '#': WGSL has no preprocessor"
+    character = next(char for at, char in enumerate(text) if not (f"a{char}" if at else char).isidentifier())
+    shown = f"'{character}' " if character.isprintable() else ""
+    return f"invalid character {shown}(U+{ord(character):04X})"
+
+
+def _block_comment_end(text: str, start: int) -> int:
+    depth = 0
+    for mark in _BLOCK_COMMENT_MARK.finditer(text, start):
+        depth += 1 if mark[0] == "/*" else -1
+        if depth == 0:
+            return mark.end()
+    raise Problem("this block comment is never closed", Span(start, start + 2))
+
+
+def _discover_templates(tokens: list[Token], kinds: list[str]) -> dict[int, list[Token]]:
+    """Marks each `<` and `>` that encloses a template list, by the algorithm of the specification.
+
+    Returns the pieces of each token that has to be split, such as a `>>` that closes two lists.
+    """
+    splits: dict[int, list[Token]] = {}
+    scanned = 0
+    for at in compress(count(), map("<".__eq__, kinds)):
+        if at < scanned:
+            continue
+        # Nothing is carried past the point where no list is pending, so each scan can start afresh at a `<`.
+        pending: list[tuple[int, int]] = []
+        depth = 0
+        while True:
+            kind = kinds[at]
+            if kind == "<":
+                if kinds[at - 1] in _TEMPLATE_OWNERS:
+                    pending.append((at, depth))
+            elif kind not in _TEMPLATE_MARKS:
+                pass
+            elif kind[0] == ">":
+                pieces: list[Token] = []
+                start = tokens[at][2]
+                while kind[:1] == ">" and pending and pending[-1][1] == depth:
+                    opening = pending.pop()[0]
+                    tokens[opening] = ("TEMPLATE_START", "<", tokens[opening][2])
+                    pieces.append(("TEMPLATE_END", ">", start))
+                    kind, start = kind[1:], start + 1
+                if kind in ("=", ">>="):
+                    pending.clear()
+                if pieces and kind:
+                    pieces.append((kind, kind, start))
+                if len(pieces) == 1:
+                    tokens[at] = pieces[0]
+                elif pieces:
+                    splits[at] = pieces
+            elif kind in ("(", "["):
+                depth += 1
+            elif kind in (")", "]", "&&", "||"):
+                while pending and pending[-1][1] >= depth:
+                    pending.pop()
+                depth -= kind in (")", "]")
+            else:
+                pending.clear()
+            at += 1
+            if not pending:
+                break
+        scanned = at
+    return splits
+
+
+def _subtracted_negations(tokens: list[Token], kinds: list[str]) -> dict[int, list[Token]]:
+    """Finds each `--` that stands between two operands, as in `a--b`."""
+    return {
+        at: [("-", "-", tokens[at][2]), ("-", "-", tokens[at][2] + 1)]
+        for at in compress(count(), map("--".__eq__, kinds))
+        if kinds[at - 1] in _OPERAND_ENDS and kinds[at + 1] not in (";", ")", "}", END)
+    }

@@ -1,0 +1,100 @@
+"""Puts a syntax error into words."""
+
+from collections.abc import Sequence
+
+from ..problems import Problem, Span, one_of, suggestion
+from . import ast
+from .lexer import END, INVALID, Token, why_invalid
+
+_BINARY_OPERATORS = frozenset("+ - * / % << >> < > <= >= == != && || & | ^".split())  # noqa: SIM905
+_ASSIGNMENTS = frozenset("+= -= *= /= %= &= |= ^= <<= >>= ++ --".split())  # noqa: SIM905
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+# When the first kind may come next, the phrase stands for all the kinds that follow it.
+_PHRASES = [
+    ("return", "a statement", "@ ; { ( * & _ NAME var let const const_assert return break continue discard"),
+    ("struct", "a declaration", f"@ ; fn var const const_assert override alias struct {END}"),
+    ("NUMBER", "an expression", "NAME NUMBER true false ( - ! ~ * &"),
+]
+_STATEMENT_KEYWORDS = frozenset(["if", "switch", "loop", "for", "while"])
+_DIRECTIVES = frozenset(["enable", "requires", "diagnostic"])
+_WORDS = {"NAME": "a name", "TEMPLATE_START": "'<'", "TEMPLATE_END": "'>'", END: "the end of the text"}
+
+
+def explain(tokens: Sequence[Token], index: int, expected: Sequence[str], stack: Sequence[object]) -> Problem:
+    """The error for `tokens[index]`, where one of the kinds in `expected` had to come."""
+    kind, text, start = tokens[index]
+    _, previous, previous_start = tokens[index - 1] if index else ("", "", 0)
+    here = Span(start, start + len(text))
+    if kind == INVALID:
+        return Problem(why_invalid(text), here)
+    if (special := _common_mistake(kind, previous, expected, stack)) is not None:
+        return Problem(special, here)
+
+    wanted = _describe(expected, previous)
+    message = f"expected {one_of(wanted)}, found {_WORDS[END] if kind == END else repr(text[:40])}"
+    if kind == "NAME":
+        message += suggestion(text, [keyword for keyword in expected if keyword.islower()])
+    elif text.isidentifier() and "a name" in wanted:
+        message += ", which is a keyword"
+    if kind == END or wanted == ["';'"]:
+        # What is missing belongs after the previous token, which may be lines away.
+        here = Span(previous_start + len(previous), previous_start + len(previous))
+    opening = _innermost_opening(stack)
+    if opening is not None and _CLOSERS[opening[0]] in expected:
+        return Problem(message, here, (f"this '{opening[0]}' is still open", Span(opening[2], opening[2] + 1)))
+    return Problem(message, here)
+
+
+def _common_mistake(kind: str, previous: str, expected: Sequence[str], stack: Sequence[object]) -> str | None:
+    if kind in _BINARY_OPERATORS and (other := _pending_operator(stack)) is not None:
+        if other == kind:
+            return f"chaining '{kind}' needs parentheses"
+        return f"mixing '{other}' and '{kind}' needs parentheses"
+    if kind in ("++", "--") and "NAME" in expected:
+        return f"WGSL has no prefix '{kind}'"
+    if kind == "<" and "TEMPLATE_START" in expected:
+        return "this template list has no closing '>'"
+    if "struct" in expected and kind in _DIRECTIVES:
+        return "directives must come before all declarations"
+    if "struct" in expected and kind == "let":
+        return "'let' is only allowed in a function; use 'const' here"
+    if kind == "if" and previous == "break":
+        return "'break if' must be the last statement of a 'continuing' block"
+    if kind == "}" and previous == "{" and "NAME" in expected:
+        return "a structure needs at least one member"
+    return None
+
+
+def _pending_operator(stack: Sequence[object]) -> str | None:
+    """The last binary operator, if the stack ends with its right operand."""
+    if not stack or not isinstance(stack[-1], ast.Expression):
+        return None
+    if isinstance(stack[-1], ast.Binary):
+        return stack[-1].operator
+    before = stack[-2] if len(stack) > 2 and isinstance(stack[-3], ast.Expression) else None
+    return before[0] if isinstance(before, tuple) and before and before[0] in _BINARY_OPERATORS else None
+
+
+def _innermost_opening(stack: Sequence[object]) -> Token | None:
+    tokens = (item for item in reversed(stack) if isinstance(item, tuple) and len(item) == 3)
+    return next((token for token in tokens if token[0] in _CLOSERS), None)
+
+
+def _describe(expected: Sequence[str], previous: str) -> list[str]:
+    """What may come next, without the ways to merely go on with what is already complete."""
+    if previous == "@":
+        return ["the name of an attribute"]
+    phrases = []
+    left = dict.fromkeys(expected)
+    for telltale, phrase, covered in _PHRASES:
+        if telltale in left:
+            phrases.append(phrase)
+            hidden = {*covered.split(), *_STATEMENT_KEYWORDS, *_DIRECTIVES}
+            left = dict.fromkeys(kind for kind in left if kind not in hidden)
+    optional = {"@", "TEMPLATE_START", "[", "."} | _BINARY_OPERATORS | _ASSIGNMENTS
+    if "." in left and "+=" not in left:
+        optional |= {"("}
+    needed = [kind for kind in left if kind not in optional] or ([] if phrases else list(left))
+    words = {**_WORDS, "NAME": "a type"} if previous in (":", "->") else _WORDS
+    return phrases + [words.get(kind) or (f"a {kind.lower()}" if kind.isupper() else f"'{kind}'") for kind in needed]
