@@ -1,0 +1,17 @@
+"""The targets. Each is imported when it is first used."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from .target import Target
+
+EXTENSIONS = {"hlsl": ".hlsl", "spirv": ".spv", "glsl": ".glsl", "msl": ".metal", "wgsl": ".wgsl"}
+"""The file extension for each target."""
+
+
+def load_target(name: str) -> Target:
+    if name not in EXTENSIONS:
+        raise ValueError(f"unknown target {name!r}: choose from {', '.join(EXTENSIONS)}")
+    target: Target = import_module(f".{name}", __name__).TARGET
+    return target

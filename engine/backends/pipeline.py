@@ -1,0 +1,37 @@
+"""The transforms that take a checked module to what a target's printer spells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..egraph.placement import Place
+from ..egraph.saturate import Saturate
+from ..options import Options
+from ..rules import RuleSet, Settings
+from ..transforms.bound_loops import BoundLoops
+from ..transforms.demote_to_helper import DemoteToHelper
+from ..transforms.manager import Manager, Transform
+from ..transforms.overrides import SubstituteOverrides
+from ..transforms.robustness import Robustness
+from ..transforms.single_entry_point import SingleEntryPoint
+from ..transforms.zero_init_workgroup import ZeroInitWorkgroupMemory
+from .target import Target
+
+
+def pipeline(target: Target, options: Options, rules: Callable[[Settings], RuleSet]) -> Manager:
+    """`options` are settled. `rules` gives the rules in force under the switches that the module has set."""
+    steps: list[tuple[object, Transform]] = [
+        (options.entry_point is not None, SingleEntryPoint(options.entry_point or "")),
+        (True, SubstituteOverrides(options.overrides, keep_unset=target.keeps_overrides)),
+        (
+            options.buffer_guards or options.texture_guards,
+            Robustness(buffers=bool(options.buffer_guards), textures=bool(options.texture_guards)),
+        ),
+        (options.workgroup_init, ZeroInitWorkgroupMemory()),
+        (options.demote_to_helper, DemoteToHelper()),
+        *((True, transform) for transform in target.lowering(options)),
+        (True, Saturate(rules)),
+        (options.loop_bounding, BoundLoops()),
+        (True, Place(speculate=bool(options.buffer_guards and options.texture_guards))),
+    ]
+    return Manager([transform for wanted, transform in steps if wanted], verify=options.verify)

@@ -1,0 +1,85 @@
+"""What a back end is, and what it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
+
+from ..diagnostics import Diagnostic
+from ..ir import Module
+from ..options import Options
+from ..transforms.manager import DataMap, Transform
+
+Code = TypeVar("Code", str, bytes)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A value that the host must put in a buffer that the compiler added."""
+
+    name: str
+    type: str
+    offset: int
+    resource: tuple[int, int] | None = None
+    """The group and binding of the resource that it tells about, if any."""
+
+
+@dataclass(frozen=True)
+class Binding:
+    """Where the host must bind one resource."""
+
+    name: str
+    """As in the source, or the fixed name of what the compiler added."""
+    emitted_name: str
+    kind: str
+    """`uniform`, `storage`, `immediate`, `texture`, `storage_texture`, `sampler`, `combined_sampler` or `workgroup`."""
+    slot: int | None
+    space: int | None = None
+    """The register space or descriptor set, on targets that have them."""
+    source: tuple[int, int] | None = None
+    """The group and binding in the source; None if the compiler added it."""
+    sampler: tuple[int, int] | None = None
+    """For a combined sampler: the group and binding of the sampler in the source."""
+    size: int | None = None
+    """In bytes, for what the compiler added and for workgroup memory."""
+    layout: tuple[Field, ...] = ()
+
+
+@dataclass(frozen=True)
+class Output(Generic[Code]):
+    code: Code
+    entry_points: Mapping[str, str]
+    """The name in the output for each entry point of the source."""
+    bindings: Mapping[str, list[Binding]]
+    """By the source's name for each entry point."""
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Target:
+    """Each package in `backends` has one, named `TARGET`. `pipeline.py` puts the shared transforms around its own."""
+
+    name: str
+    lowering: Callable[[Options], list[Transform]]
+    """The transforms that bring memory layout, control flow and interfaces into its shape, before saturation."""
+    emit: Callable[[Module, Options, DataMap], Output[str] | Output[bytes]]
+    guards: bool = True
+    """The default of the bounds clamps, loop bounding and workgroup zeroing."""
+    discard_terminates: Callable[[Options], bool] = lambda options: True
+    """The default of `demote_to_helper`."""
+    keeps_overrides: bool = False
+
+    def settle(self, options: Options) -> Options:
+        """`options` with this target's defaults in place of None."""
+        robustness = self.guards if options.robustness is None else options.robustness
+        defaults = {
+            "robustness": robustness,
+            "buffer_guards": robustness,
+            "texture_guards": robustness,
+            "loop_bounding": self.guards,
+            "workgroup_init": self.guards,
+            "demote_to_helper": self.discard_terminates(options),
+        }
+        unset = {name: value for name, value in defaults.items() if getattr(options, name) is None}
+        return replace(options, **unset)  # type: ignore[arg-type]

@@ -1,0 +1,94 @@
+"""Messages about a user's text, and the positions that they point to."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+Severity: TypeAlias = Literal["error", "warning", "info"]
+Span: TypeAlias = tuple[int, int]
+"""The offsets of a first character and of the one after the last, in `Source.text`."""
+
+Origin: TypeAlias = tuple[str, int]
+LineMap: TypeAlias = Sequence[Origin | None] | Mapping[int, Origin] | Callable[[int], Origin | None]
+"""The user's own file and line for each line of preprocessed text. Lines count from 1; a sequence starts at line 1."""
+
+LINE_BREAK = re.compile("\r\n|[\n\v\f\r\x85\u2028\u2029]")
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One message. `line` and `column` count from 1, and are 0 when it is about no one place."""
+
+    severity: Severity
+    message: str
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    source_line: str = ""
+    width: int = 0
+    """How many characters of `source_line` it is about."""
+    notes: tuple[Diagnostic, ...] = ()
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}:{self.column}: " if self.line else f"{self.file}: " if self.file else ""
+        return f"{place}{self.severity}: {self.message}"
+
+
+class CompileError(Exception):
+    """The input is wrong. `diagnostics` holds at least one error."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = list(diagnostics)
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+class Source:
+    """A user's text, which turns spans into diagnostics."""
+
+    def __init__(self, text: str = "", filename: str = "<source>", line_map: LineMap | None = None) -> None:
+        self.text = text
+        self.filename = filename
+        self.line_map = line_map
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in LINE_BREAK.finditer(self.text))]
+
+    def _origin(self, line: int) -> Origin:
+        lines = self.line_map or {}
+        if callable(lines):
+            origin = lines(line)
+        elif isinstance(lines, Mapping):
+            origin = lines.get(line)
+        else:
+            origin = lines[line - 1] if line <= len(lines) else None
+        return origin or (self.filename, line)
+
+    def diagnostic(
+        self, severity: Severity, message: str, span: Span | None, notes: Iterable[Diagnostic] = ()
+    ) -> Diagnostic:
+        if span is None:
+            return Diagnostic(severity, message, self.filename, notes=tuple(notes))
+        start, end = span
+        number = bisect_right(self._line_starts, start)
+        line_start = self._line_starts[number - 1]
+        line_break = LINE_BREAK.search(self.text, line_start)
+        line_end = line_break.start() if line_break else len(self.text)
+        file, line = self._origin(number)
+        text, width = self.text[line_start:line_end], max(1, min(end, line_end) - start)
+        return Diagnostic(severity, message, file, line, start - line_start + 1, text, width, tuple(notes))
+
+    def note(self, message: str, span: Span | None) -> Diagnostic:
+        return self.diagnostic("info", message, span)
+
+    def error(self, message: str, span: Span | None = None, notes: Iterable[Diagnostic] = ()) -> CompileError:
+        """An exception to raise."""
+        return CompileError([self.diagnostic("error", message, span, notes)])

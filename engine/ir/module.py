@@ -1,0 +1,70 @@
+"""Functions and modules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from ..diagnostics import Diagnostic, Source, Span
+from .terms import Terms
+from .types import IO, VOID, Struct, Type
+from .values import Block, Global, Override, Param, Value
+
+Stage: TypeAlias = Literal["compute", "vertex", "fragment"]
+SwitchValue: TypeAlias = bool | str | float
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Function:
+    """One without a result may run off the end of its body. One with a result never does."""
+
+    name: str
+    params: list[Param] = field(default_factory=list)
+    result: Type = VOID
+    body: Block = field(default_factory=list)
+    span: Span | None = None
+    stage: Stage | None = None
+    """Set for an entry point."""
+    result_io: IO | None = None
+    workgroup_size: tuple[Value, ...] = ()
+    """Three constants or override-expressions, for a compute entry point."""
+    subgroup_size: Value | None = None
+    must_use: bool = False
+    static_uses: list[Global | Override] = field(default_factory=list)
+    """What the source of this function and its callees mentions, even in `_ = x` or in code that never runs.
+
+    WebGPU builds layouts and demands overrides from this. Transforms do not keep it up to date.
+    """
+    override_expressions: list[Value] = field(default_factory=list)
+    """Override-expressions that are gone from the body, but whose errors must still stop a pipeline."""
+
+    def __repr__(self) -> str:
+        return f"fn {self.name}"
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Module:
+    source: Source = field(default_factory=Source)
+    terms: Terms = field(default_factory=Terms)
+    structs: list[Struct] = field(default_factory=list)
+    """Those that the source declares. Back ends print the ones that are in use, whether here or not."""
+    overrides: list[Override] = field(default_factory=list)
+    """Each comes after those that its default mentions."""
+    globals: list[Global] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+    """Each comes after those that it calls."""
+    enables: list[str] = field(default_factory=list)
+    requires: list[str] = field(default_factory=list)
+    filters: dict[str, str] = field(default_factory=dict)
+    """The severity that `diagnostic` directives give each triggering rule."""
+    warnings: list[Diagnostic] = field(default_factory=list)
+    switches: dict[str, SwitchValue] = field(default_factory=dict)
+    """The rule switches that polyfill transforms have set."""
+    capabilities: set[str] = field(default_factory=set)
+    """What the IR may hold beyond WGSL: see `validate.py`."""
+    history: list[type] = field(default_factory=list)
+    """The classes of the transforms that have run."""
+
+    @property
+    def entry_points(self) -> list[Function]:
+        return [function for function in self.functions if function.stage]

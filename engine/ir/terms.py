@@ -1,0 +1,66 @@
+"""The table that makes equal terms and constants one object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..diagnostics import Span
+from .ops import Op
+from .types import BOOL, U32, Matrix, Scalar, Type, Vector
+from .values import Const, Data, Term, Value
+
+
+def zero_data(type: Type) -> Data:
+    if isinstance(type, Scalar):
+        return 0.0 if type.kind == "float" else False if type.kind == "bool" else 0
+    if isinstance(type, Vector | Matrix):
+        return (zero_data(type.element),) * type.count
+    return None
+
+
+def child_data(type: Type, data: Data, index: int) -> Data:
+    """One part of a constant of `type`."""
+    return zero_data(type.child(index)) if data is None else data[index]
+
+
+class Terms:
+    """Each module has one. It also holds terms that are no longer used."""
+
+    __slots__ = ("_constants", "_terms")
+
+    def __init__(self) -> None:
+        self._terms: dict[tuple[Op, Type, tuple[Value, ...]], Term] = {}
+        self._constants: dict[tuple[Type, object], Const] = {}
+
+    def __iter__(self) -> Iterator[Term]:
+        """Every term made so far, each after its arguments."""
+        return iter(list(self._terms.values()))
+
+    def term(self, op: Op, type: Type, args: tuple[Value, ...], span: Span | None = None) -> Term:
+        key = (op, type, args)
+        found = self._terms.get(key)
+        if found is None:
+            found = self._terms[key] = Term(op, type, args, span)
+        return found
+
+    def const(self, type: Type, data: Data) -> Const:
+        # Python takes 0.0 and -0.0 for one key, so floats are told apart by their text.
+        key = (type, data if isinstance(data, int) else repr(data))
+        found = self._constants.get(key)
+        if found is None:
+            found = self._constants[key] = Const(type, data)
+        return found
+
+    def zero(self, type: Type) -> Const:
+        return self.const(type, zero_data(type))
+
+    def u32(self, number: int) -> Const:
+        return self.const(U32, number)
+
+    def boolean(self, truth: bool) -> Const:
+        return self.const(BOOL, truth)
+
+    def filled(self, type: Type, number: float) -> Const:
+        """A scalar or vector with `number` in every lane."""
+        lane = zero_data(type.scalar or type).__class__(number)
+        return self.const(type, (lane,) * type.lanes if type.lanes > 1 else lane)

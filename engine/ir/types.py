@@ -1,0 +1,334 @@
+"""WGSL's types and their memory layout.
+
+Types are immutable and interned, so `is` compares them: make them with `vector`, `matrix`, `array` and the other
+functions here. Only a `Struct` is made by its class, since each declaration is a type of its own.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
+
+from ..diagnostics import Span
+
+if TYPE_CHECKING:
+    from .values import Override
+
+Space: TypeAlias = Literal[
+    "function", "private", "workgroup", "uniform", "storage", "immediate", "handle", "input", "output"
+]
+"""`input` and `output` are not WGSL's: they hold the stage interface of targets that pass it in globals."""
+Access: TypeAlias = Literal["read", "write", "read_write"]
+ScalarKind: TypeAlias = Literal["bool", "int", "uint", "float"]
+
+
+def round_up(value: int, alignment: int) -> int:
+    return -(-value // alignment) * alignment
+
+
+class Type:
+    """`name` is the WGSL spelling. `size` and `align` are in bytes; a run-time array counts as one element."""
+
+    __slots__ = ("__weakref__", "align", "lanes", "name", "scalar", "size")
+    scalar: Scalar | None
+    """What a scalar, vector or matrix is made of; None for every other type."""
+    lanes: int
+    """1 for a scalar, the width of a vector, and 0 for every other type."""
+
+    def __init__(self, name: str, size: int = 0, align: int = 1, scalar: Scalar | None = None, lanes: int = 0) -> None:
+        self.name = name
+        self.size = size
+        self.align = align
+        self.scalar = scalar
+        self.lanes = lanes
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def child(self, index: int = 0) -> Type:
+        """The type of a component, column, element or member."""
+        raise TypeError(f"{self} has no parts")
+
+
+class Scalar(Type):
+    __slots__ = ("abstract", "kind")
+
+    def __init__(self, name: str, kind: ScalarKind, size: int, abstract: bool = False) -> None:
+        super().__init__(name, size, size, self, 1)
+        self.kind: ScalarKind = kind
+        self.abstract = abstract
+
+
+class Vector(Type):
+    __slots__ = ("count", "element")
+
+    def __init__(self, element: Scalar, count: int) -> None:
+        align = element.size * (2 if count == 2 else 4)
+        super().__init__(f"vec{count}<{element}>", element.size * count, align, element, count)
+        self.element = element
+        self.count = count
+
+    def child(self, index: int = 0) -> Scalar:
+        return self.element
+
+
+class Matrix(Type):
+    """`count` columns, each an `element` of `rows` components, `stride` bytes apart."""
+
+    __slots__ = ("count", "element", "rows", "stride")
+
+    def __init__(self, scalar: Scalar, columns: int, rows: int) -> None:
+        self.element = vector(scalar, rows)
+        self.count = columns
+        self.rows = rows
+        self.stride = self.element.align
+        super().__init__(f"mat{columns}x{rows}<{scalar}>", columns * self.stride, self.stride, scalar)
+
+    def child(self, index: int = 0) -> Vector:
+        return self.element
+
+
+class Array(Type):
+    """`count` is None for a run-time array. An override-expression as a count gets an `Override` of its own."""
+
+    __slots__ = ("count", "element", "stride")
+
+    def __init__(self, element: Type, count: int | Override | None) -> None:
+        self.element = element
+        self.count = count
+        self.stride = round_up(element.size, element.align)
+        suffix = "" if count is None else f", {count if isinstance(count, int) else count.name}"
+        size = self.stride * (count if isinstance(count, int) else 1)
+        super().__init__(f"array<{element}{suffix}>", size, element.align)
+
+    def child(self, index: int = 0) -> Type:
+        return self.element
+
+
+@dataclass(frozen=True, slots=True)
+class IO:
+    """How a parameter, result, member or global takes part in a stage's interface."""
+
+    location: int | None = None
+    builtin: str | None = None
+    interpolation: str | None = None
+    sampling: str | None = None
+    invariant: bool = False
+    blend_src: int | None = None
+    depth_mode: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """`explicit_align` and `explicit_size` are the attributes. `offset` is set by the struct."""
+
+    name: str
+    type: Type
+    explicit_align: int | None = None
+    explicit_size: int | None = None
+    io: IO | None = None
+    span: Span | None = None
+    offset: int = 0
+
+
+class Struct(Type):
+    """`predeclared` marks the results of `frexp` and the like, which WGSL text cannot name."""
+
+    __slots__ = ("count", "members", "predeclared", "span")
+
+    def __init__(self, name: str, members: Iterable[Member], span: Span | None = None, predeclared: bool = False):
+        placed, end, align = [], 0, 1
+        for member in members:
+            member_align = member.explicit_align or member.type.align
+            offset = round_up(end, member_align)
+            placed.append(replace(member, offset=offset))
+            end = offset + (member.explicit_size or member.type.size)
+            align = max(align, member_align)
+        super().__init__(name, round_up(end, align), align)
+        self.members = tuple(placed)
+        self.count = len(placed)
+        self.span = span
+        self.predeclared = predeclared
+
+    def child(self, index: int = 0) -> Type:
+        return self.members[index].type
+
+
+class Atomic(Type):
+    __slots__ = ("element",)
+
+    def __init__(self, element: Scalar) -> None:
+        super().__init__(f"atomic<{element}>", element.size, element.align)
+        self.element = element
+
+
+class Buffer(Type):
+    """Untyped bytes, which `bufferView` gives a type. `count` is their number, as for an array."""
+
+    __slots__ = ("count",)
+
+    def __init__(self, count: int | Override | None) -> None:
+        suffix = "" if count is None else f"<{count if isinstance(count, int) else count.name}>"
+        super().__init__(f"buffer{suffix}", count if isinstance(count, int) else 0, 4)
+        self.count = count
+
+
+class Pointer(Type):
+    """A memory view. The IR has no references: lowering makes each load explicit."""
+
+    __slots__ = ("access", "space", "store")
+
+    def __init__(self, space: Space, store: Type, access: Access) -> None:
+        super().__init__(f"ptr<{space}, {store}, {access}>" if space == "storage" else f"ptr<{space}, {store}>")
+        self.space: Space = space
+        self.store = store
+        self.access: Access = access
+
+    def child(self, index: int = 0) -> Pointer:
+        return pointer(self.space, self.store.child(index), self.access)
+
+
+class Sampler(Type):
+    __slots__ = ("comparison",)
+
+    def __init__(self, comparison: bool) -> None:
+        super().__init__("sampler_comparison" if comparison else "sampler")
+        self.comparison = comparison
+
+
+class Texture(Type):
+    """`family` is the name without its template list. `dimension` is `1d`, `2d`, `3d` or `cube`."""
+
+    __slots__ = ("access", "arrayed", "depth", "dimension", "external", "family", "format", "multisampled", "sampled")
+
+    def __init__(self, family: str, sampled: Scalar, format: str | None, access: Access) -> None:
+        words = family.split("_")
+        self.family = family
+        self.sampled = sampled
+        self.format = format
+        self.access: Access = access
+        self.arrayed = "array" in words
+        self.depth = "depth" in words
+        self.external = "external" in words
+        self.multisampled = "multisampled" in words
+        self.dimension = next((word for word in words if word in ("1d", "3d", "cube")), "2d")
+        template = f"<{format}, {access}>" if format else "" if self.depth or self.external else f"<{sampled}>"
+        super().__init__(family + template)
+
+
+VOID = Type("void")
+BOOL = Scalar("bool", "bool", 4)
+I32 = Scalar("i32", "int", 4)
+U32 = Scalar("u32", "uint", 4)
+F32 = Scalar("f32", "float", 4)
+F16 = Scalar("f16", "float", 2)
+ABSTRACT_INT = Scalar("abstract-int", "int", 8, abstract=True)
+ABSTRACT_FLOAT = Scalar("abstract-float", "float", 8, abstract=True)
+SAMPLER = Sampler(comparison=False)
+SAMPLER_COMPARISON = Sampler(comparison=True)
+
+T = TypeVar("T", bound=Type)
+
+# Weak, because these may hold a shader's own structs, which must go when the shader does.
+_interned: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
+_interning = threading.RLock()
+
+
+def _intern(make: Callable[..., T], *parts: object) -> T:
+    key = (make, *parts)
+    found: T | None = _interned.get(key)
+    if found is None:
+        with _interning:
+            found = _interned.setdefault(key, make(*parts))
+    return found
+
+
+@cache
+def vector(element: Scalar, count: int) -> Vector:
+    return _intern(Vector, element, count)
+
+
+@cache
+def matrix(scalar: Scalar, columns: int, rows: int) -> Matrix:
+    return _intern(Matrix, scalar, columns, rows)
+
+
+def array(element: Type, count: int | Override | None = None) -> Array:
+    return _intern(Array, element, count)
+
+
+def atomic(element: Scalar) -> Atomic:
+    return _intern(Atomic, element)
+
+
+def buffer(count: int | Override | None = None) -> Buffer:
+    return _intern(Buffer, count)
+
+
+def pointer(space: Space, store: Type, access: Access = "read_write") -> Pointer:
+    return _intern(Pointer, space, store, access)
+
+
+def texture(family: str, sampled: Scalar = F32) -> Texture:
+    return _intern(Texture, family, sampled, None, "read")
+
+
+def storage_texture(family: str, format: str, access: Access) -> Texture:
+    sampled = U32 if format.endswith("uint") else I32 if format.endswith("sint") else F32
+    return _intern(Texture, family, sampled, format, access)
+
+
+_predeclared: dict[tuple[object, ...], Struct] = {}
+
+
+def predeclared_struct(name: str, *members: tuple[str, Type]) -> Struct:
+    """The one struct of that name and those members, such as `__frexp_result_f32`."""
+    key = (name, *members)
+    return _predeclared.get(key) or _predeclared.setdefault(
+        key, Struct(name, [Member(*member) for member in members], predeclared=True)
+    )
+
+
+def with_scalar(shape: Type, scalar: Scalar) -> Type:
+    """A scalar, vector or matrix like `shape`, made of `scalar`."""
+    if isinstance(shape, Matrix):
+        return matrix(scalar, shape.count, shape.rows)
+    return vector(scalar, shape.lanes) if shape.lanes > 1 else scalar
+
+
+def child_count(type: Type) -> int | None:
+    """How many components, columns, elements or members there are; None when there are none or it is not fixed."""
+    count = getattr(type, "count", None)
+    return count if isinstance(count, int) and not isinstance(type, Buffer) else None
+
+
+def child_offset(type: Type, index: int) -> int:
+    """Where a component, column, element or member starts, in bytes."""
+    if isinstance(type, Struct):
+        return type.members[index].offset
+    return index * (type.stride if isinstance(type, Array | Matrix) else type.child().size)
+
+
+def nested_types(*types: Type) -> list[Type]:
+    """Those types and all that they are made of or point to, each once and after its parts."""
+    found: dict[Type, None] = {}
+
+    def visit(type: Type) -> None:
+        if type in found:
+            return
+        if isinstance(type, Struct):
+            for member in type.members:
+                visit(member.type)
+        elif isinstance(type, Pointer):
+            visit(type.store)
+        elif isinstance(type, Vector | Matrix | Array | Atomic):
+            visit(type.element)
+        found[type] = None
+
+    for type in types:
+        visit(type)
+    return list(found)

@@ -1,0 +1,238 @@
+"""The two parts of the IR: pure terms, and the skeleton of instructions that they hang from.
+
+A `Term` has no place of its own. It may be worked out wherever the instructions and parameters that it is made of are
+in scope, and gives the same value each time. An `Inst` runs once where it stands, and its result is in scope for the
+rest of its block, nested blocks included. Values are equal only when they are the same object.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ..diagnostics import Span
+from . import ops
+from .ops import Op
+from .types import IO, VOID, Access, Pointer, Space, Type, pointer
+
+if TYPE_CHECKING:
+    from .module import Function
+
+Data: TypeAlias = Any
+"""The contents of a constant: a bool, int or float for a scalar, and a tuple of the parts for anything else.
+
+An i32 is signed, and a float is already rounded to its type. An array or struct, at any depth, may be None for all
+zeros, so that a huge zero value costs nothing.
+"""
+
+
+class Value:
+    """`name` is the source's, as a hint: it need be neither unique nor legal in a target."""
+
+    __slots__ = ("depth", "name", "span", "type")
+
+    def __init__(self, type: Type, name: str | None = None, span: Span | None = None) -> None:
+        self.type = type
+        self.name = name
+        self.span = span
+        self.depth = 0
+        """How deeply terms nest in it."""
+
+    def __repr__(self) -> str:
+        return f"%{self.name or hex(id(self))}"
+
+
+class Const(Value):
+    """Made by `Terms.const`."""
+
+    __slots__ = ("data",)
+
+    def __init__(self, type: Type, data: Data) -> None:
+        self.type = type
+        self.name = self.span = None
+        self.depth = 0
+        self.data = data
+
+    def __repr__(self) -> str:
+        return f"{self.type}({self.data})"
+
+
+class Node(Value):
+    """An operation on arguments: a term or an instruction."""
+
+    __slots__ = ("args", "op")
+    op: Op
+    args: tuple[Value, ...]
+
+
+class Term(Node):
+    """Made by `Terms.term`, and never changed but for its name."""
+
+    __slots__ = ()
+
+    def __init__(self, op: Op, type: Type, args: tuple[Value, ...], span: Span | None) -> None:
+        self.op = op
+        self.type = type
+        self.args = args
+        self.name = None
+        self.span = span
+        depth = 0
+        for arg in args:
+            if arg.depth > depth:
+                depth = arg.depth
+        self.depth = depth + 1
+
+    def __repr__(self) -> str:
+        return f"{self.op}({', '.join(map(repr, self.args))})"
+
+
+class Param(Value):
+    """A parameter of a function, rule or native operation."""
+
+    __slots__ = ("io",)
+
+    def __init__(self, type: Type, name: str, span: Span | None = None, io: IO | None = None) -> None:
+        super().__init__(type, name, span)
+        self.io = io
+
+
+class Override(Value):
+    """A pipeline-overridable constant. It is never changed, so copies of a module share it.
+
+    One that is not `settable` only names an override-expression, such as the count of an array.
+    """
+
+    __slots__ = ("default", "id", "settable")
+
+    def __init__(
+        self,
+        type: Type,
+        name: str,
+        span: Span | None = None,
+        default: Value | None = None,
+        id: int | None = None,
+        settable: bool = True,
+    ) -> None:
+        super().__init__(type, name, span)
+        self.default = default
+        self.id = id
+        self.settable = settable
+
+
+class Global(Value):
+    """A module-scope variable. As a value it is a pointer, but a texture or sampler is the handle itself."""
+
+    __slots__ = ("binding", "initializer", "io", "space")
+
+    def __init__(
+        self,
+        name: str,
+        space: Space,
+        store: Type,
+        access: Access = "read_write",
+        span: Span | None = None,
+        binding: tuple[int, int] | None = None,
+        initializer: Value | None = None,
+        io: IO | None = None,
+    ) -> None:
+        super().__init__(store if space == "handle" else pointer(space, store, access), name, span)
+        self.space: Space = space
+        self.binding = binding
+        """Group and binding, as in the source."""
+        self.initializer = initializer
+        """A private variable without one starts as zero."""
+        self.io = io
+
+    @property
+    def store(self) -> Type:
+        return self.type.store if isinstance(self.type, Pointer) else self.type
+
+
+class Inst(Node):
+    """A step of the skeleton. Transforms may change it in place."""
+
+    __slots__ = ("blocks", "severity")
+
+    def __init__(
+        self, op: Op, type: Type = VOID, args: tuple[Value, ...] = (), span: Span | None = None, name: str | None = None
+    ) -> None:
+        self.op = op
+        self.type = type
+        self.args = args
+        self.name = name
+        self.span = span
+        self.depth = 0
+        self.blocks: tuple[Block, ...] = ()
+        self.severity: str | None = None
+        """For a call that needs uniformity: the severity that a `diagnostic` filter gives a failure here, if any."""
+
+
+Block: TypeAlias = list[Inst]
+"""Nothing follows one of `ops.TERMINATORS` in a block. Change a block in place: `block[:] = ...`."""
+
+
+class Call(Inst):
+    __slots__ = ("callee",)
+
+    def __init__(self, callee: Function, args: tuple[Value, ...], span: Span | None = None) -> None:
+        super().__init__(ops.CALL, callee.result, args, span)
+        self.callee = callee
+
+
+class If(Inst):
+    __slots__ = ()
+
+    def __init__(self, condition: Value, then: Block, otherwise: Block, span: Span | None = None) -> None:
+        super().__init__(ops.IF, VOID, (condition,), span)
+        self.blocks = (then, otherwise)
+
+    @property
+    def then(self) -> Block:
+        return self.blocks[0]
+
+    @property
+    def otherwise(self) -> Block:
+        return self.blocks[1]
+
+
+@dataclass(frozen=True, slots=True)
+class Selectors:
+    """The values that lead to one block of a switch. Exactly one block of each switch is the default."""
+
+    values: tuple[int, ...]
+    default: bool = False
+
+
+class Switch(Inst):
+    """`cases[k]` leads to `blocks[k]`. Control never falls from one block into the next."""
+
+    __slots__ = ("cases",)
+
+    def __init__(self, selector: Value, cases: list[tuple[Selectors, Block]], span: Span | None = None) -> None:
+        super().__init__(ops.SWITCH, VOID, (selector,), span)
+        self.cases = tuple(selectors for selectors, _ in cases)
+        self.blocks = tuple(block for _, block in cases)
+
+
+class Loop(Inst):
+    """WGSL's `loop`. A `for` or `while` is one whose body starts with `if condition {} else { break; }`.
+
+    `continuing` sees the results of those instructions of `body` itself that come before any `continue`.
+    `form` is the keyword in the source, as a hint. `ends` is set once the loop is known to end.
+    """
+
+    __slots__ = ("ends", "form")
+
+    def __init__(self, body: Block, continuing: Block, span: Span | None = None, form: str = "loop") -> None:
+        super().__init__(ops.LOOP, VOID, (), span)
+        self.blocks = (body, continuing)
+        self.form = form
+        self.ends = False
+
+    @property
+    def body(self) -> Block:
+        return self.blocks[0]
+
+    @property
+    def continuing(self) -> Block:
+        return self.blocks[1]

@@ -1,0 +1,162 @@
+"""Ways to look through the IR and to change it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from . import ops
+from .builder import Builder
+from .module import Function, Module
+from .terms import Terms
+from .values import Block, Call, Inst, Loop, Switch, Term, Value
+
+
+def instructions(block: Block, found: list[Inst] | None = None) -> list[Inst]:
+    """Every instruction in `block` and the blocks within it, in the order of the source."""
+    found = [] if found is None else found
+    for inst in block:
+        found.append(inst)
+        for inner in inst.blocks:
+            instructions(inner, found)
+    return found
+
+
+def values_in(insts: Iterable[Inst]) -> list[Value]:
+    """Those instructions and every value that they use, through terms: each once, and after its arguments."""
+    found: dict[Value, None] = {}
+
+    def visit(args: tuple[Value, ...]) -> None:
+        for arg in args:
+            if arg not in found:
+                if isinstance(arg, Term):
+                    visit(arg.args)
+                found[arg] = None
+
+    for inst in insts:
+        visit(inst.args)
+        found[inst] = None
+    return list(found)
+
+
+def reachable(module: Module, roots: Iterable[Function]) -> list[Function]:
+    """`roots` and all that they call, callees first."""
+    wanted = set(roots)
+    for function in reversed(module.functions):
+        if function in wanted:
+            wanted.update(inst.callee for inst in instructions(function.body) if isinstance(inst, Call))
+    return [function for function in module.functions if function in wanted]
+
+
+def root_of(place: Value) -> Value:
+    """The variable or parameter that a pointer leads into."""
+    while isinstance(place, Term):
+        place = place.args[0]
+    return place
+
+
+def access_path(place: Value) -> tuple[Value, list[Value]]:
+    """Where a chain of `ACCESS` terms starts, and its indices from there."""
+    indices = []
+    while isinstance(place, Term) and place.op is ops.ACCESS:
+        place, index = place.args
+        indices.append(index)
+    return place, indices[::-1]
+
+
+def jumps(block: Block, op: ops.Op) -> bool:
+    """Whether a `BREAK` or `CONTINUE`, as `op` says, leaves `block` for a statement around it."""
+    return any(
+        inst.op is op
+        or (
+            not isinstance(inst, Loop)
+            and not (op is ops.BREAK and isinstance(inst, Switch))
+            and any(jumps(inner, op) for inner in inst.blocks)
+        )
+        for inst in block
+    )
+
+
+def falls_through(block: Block) -> bool:
+    """Whether control may reach the end of `block`, by its structure alone."""
+    if not block:
+        return True
+    last = block[-1]
+    if isinstance(last, Loop):
+        return jumps(last.body, ops.BREAK) or any(inst.op is ops.BREAK_IF for inst in last.continuing)
+    if isinstance(last, Switch) and any(jumps(inner, ops.BREAK) for inner in last.blocks):
+        return True
+    return any(map(falls_through, last.blocks)) if last.blocks else last.op not in ops.TERMINATORS
+
+
+class Substitution:
+    """Rebuilds terms from the leaves up, each once.
+
+    `replaced` gives the new value for an old one, and may be added to along the way. `change` sees each term, with its
+    arguments already replaced, and gives its replacement or None. It must make terms only, and what it gives is final.
+    """
+
+    __slots__ = ("change", "replaced", "terms")
+
+    def __init__(
+        self,
+        terms: Terms,
+        replaced: Mapping[Value, Value] | None = None,
+        change: Callable[[Term], Value | None] | None = None,
+    ) -> None:
+        self.terms = terms
+        self.replaced = dict(replaced or {})
+        self.change = change
+
+    def __call__(self, value: Value) -> Value:
+        new = self.replaced.get(value)
+        if new is not None:
+            return new
+        if not isinstance(value, Term):
+            return value
+        args = self.all(value.args)
+        term = value if args == value.args else self.terms.term(value.op, value.type, args, value.span)
+        new = (self.change and self.change(term)) or term
+        if value.name and not new.name and isinstance(new, Term):
+            new.name = value.name
+        self.replaced[value] = new
+        return new
+
+    def all(self, values: tuple[Value, ...]) -> tuple[Value, ...]:
+        replaced = self.replaced
+        return tuple([replaced.get(value) or (self(value) if value.depth else value) for value in values])
+
+    def apply(self, block: Block, expand: Callable[[Builder, Inst], Value | None] | None = None) -> None:
+        """Replaces the arguments of every instruction in `block`, in place and in order.
+
+        `expand` then sees each instruction, before the blocks within it. It may build what should come first and give
+        None to keep the instruction, or give the value that stands for it (any value, if it had no result).
+        """
+        builder = Builder(self.terms) if expand else None
+        for inst in block:
+            if inst.args:
+                inst.args = self.all(inst.args)
+            if expand and builder:
+                builder.span = inst.span
+                new = expand(builder, inst)
+                if new is not None:
+                    self.replaced[inst] = new
+                    if inst.name and not new.name and isinstance(new, Term | Inst):
+                        new.name = inst.name
+                    continue
+                builder.block.append(inst)
+            for inner in inst.blocks:
+                self.apply(inner, expand)
+        if builder:
+            block[:] = builder.block
+
+
+def rewrite(
+    module: Module,
+    replaced: Mapping[Value, Value] | None = None,
+    change: Callable[[Term], Value | None] | None = None,
+    expand: Callable[[Builder, Inst], Value | None] | None = None,
+) -> None:
+    """Applies one `Substitution` to the body of every function."""
+    substitution = Substitution(module.terms, replaced, change)
+    for function in list(module.functions):
+        substitution.apply(function.body, expand)

@@ -1,0 +1,159 @@
+"""Rules and native operations as data: what the rule language makes, and what the e-graph and the prover take.
+
+Patterns are IR terms over `Param`s, and may hold operations with effects. A generic declaration stands for one
+instance at each choice of its type parameters. Instances are type-checked on demand, since a shader needs few of them.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from .diagnostics import Source, Span
+from .ir import Node, Op, Param, Term, Type, Value
+from .ir.module import SwitchValue
+
+Settings: TypeAlias = Mapping[str, SwitchValue]
+"""What the `if` of a rule may test: `target`, versions such as `shader_model`, and declared switches."""
+
+Tier: TypeAlias = Literal["user", "option", "target", "optimise"]
+"""Who asks for a rule. A node that one tier bans is hidden from the later ones."""
+
+
+class Signature(NamedTuple):
+    """An operation at exact types."""
+
+    op: Op
+    type: Type
+    arguments: tuple[Type, ...]
+
+    @staticmethod
+    def of(node: Node) -> Signature:
+        return Signature(node.op, node.type, tuple([arg.type for arg in node.args]))
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """What a native operation does at one choice of types."""
+
+    params: tuple[Param, ...]
+    results: tuple[Value, ...]
+    """What it may give: one value, or several where the target's documentation allows any of them."""
+    precondition: Value | None = None
+    """A bool, or a vector of them that is taken lane by lane."""
+    outside: Literal["undefined", "arbitrary"] = "undefined"
+    """Outside the precondition: whether anything at all may happen, or only the result (that lane of it) is unknown."""
+
+
+class Native(Op, ABC):
+    """An operation of a target, such as `hlsl.mul`. With several results, its type is a predeclared struct of them.
+
+    `target` is None for one that every target may hold. `spelling` is a template for the target's printer.
+    """
+
+    __slots__ = ("cost", "spelling", "target")
+    target: str | None
+    cost: int
+    spelling: str
+    """Each `{0}`, `{1}` stands for an argument, `{type}` for the result type, and `{r0}`, `{r1}` for several results."""
+
+    @abstractmethod
+    def definition(self, type: Type, arguments: tuple[Type, ...]) -> Definition:
+        """The overload with those types."""
+
+    @abstractmethod
+    def signatures(self) -> Sequence[Signature]:
+        """Every overload."""
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """A rule at one choice of types: `left` may become `right` wherever `condition` holds in every lane."""
+
+    rule: Rule
+    label: str
+    """The choice, such as `T = vec2<f32>`; empty if the rule is not generic."""
+    params: tuple[Param, ...]
+    left: Term
+    right: Value
+    condition: Value | None = None
+    constants: frozenset[Param] = frozenset()
+    """The parameters that match only constants."""
+
+
+Formula: TypeAlias = "int | Param | tuple[str, *tuple[Formula, ...]]"
+"""Arithmetic on unbounded integers: a number, or an operator and its operands.
+
+The operators are `low`, `high` and `bits` of a parameter; `+ - * / % & | ^ << >> min max`, where `/` and `%` round
+toward zero and `>>` down; `log2`, rounded down; `< <= > >= == !=`; and `&&`. A formula that divides by zero or takes
+the logarithm of a number below 1 says nothing.
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A transfer function at one choice of types: what is known of `left`, from what is known of its operands.
+
+    Every lane of an integer or bool (0 or 1) lies from `low` to `high`, and its 32-bit pattern has no bit set that is
+    not set in `bits`. `facts` gives a formula for any of those three, which holds if `condition` does.
+    """
+
+    rule: Rule
+    label: str
+    params: tuple[Param, ...]
+    left: Term
+    facts: Mapping[str, Formula]
+    condition: Formula | None = None
+
+
+@dataclass(eq=False)
+class Rule(ABC):
+    """A declaration. A `rule` offers an equal form, a `polyfill` also bans its left side, and a `bound` gives ranges."""
+
+    name: str
+    kind: Literal["rule", "polyfill", "bound"]
+    tier: Tier
+    source: Source
+    span: Span
+    root: str
+    """The name of the operation at the root of its left side."""
+    doc: str = ""
+    targets: tuple[str, ...] = ()
+    """Empty for every target."""
+    assumption: str | None = None
+    """The reason after `assume`."""
+    tolerance: float | None = None
+    """For an approximate rule: the error allowed, relative to the result or to 1, whichever is larger."""
+
+    @abstractmethod
+    def applies(self, settings: Settings) -> bool:
+        """Whether its `for` and `if` hold."""
+
+    @abstractmethod
+    def instances(self) -> Sequence[Instance | Bound]:
+        """All of them. Each is one object for the life of the rule."""
+
+    @abstractmethod
+    def instances_at(self, signature: Signature) -> Sequence[Instance | Bound]:
+        """Those whose left side has this root."""
+
+
+@dataclass(eq=False)
+class RuleSet:
+    """The rules in force for one target and one choice of settings. Keep and reuse it: compiled rules are kept by it."""
+
+    target: str
+    rules: Sequence[Rule]
+    _by_root: dict[str, list[Rule]] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for rule in self.rules:
+            self._by_root.setdefault(rule.root, []).append(rule)
+
+    def rooted_at(self, op: Op) -> Sequence[Rule]:
+        return self._by_root.get(op.name, ())
+
+    def instances_at(self, signature: Signature) -> list[Instance | Bound]:
+        return [instance for rule in self.rooted_at(signature.op) for instance in rule.instances_at(signature)]

@@ -1,0 +1,1 @@
+"""The built-in `.rules` files, shipped as data."""
