@@ -1,0 +1,22 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, and free of deadlines: a first example may have to start a driver.
+settings.register_profile(
+    "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+# A test worker has a core to itself at most.
+os.environ.setdefault("LP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests away from the user's own retint cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RETINT_CACHE_DIR", str(tmp_path_factory.mktemp("retint-cache")))
+        yield

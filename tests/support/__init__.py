@@ -1,0 +1,23 @@
+"""Runs retint's output on real validators and drivers. `run` and `validate` in running.py are the ways in."""
+
+from .dxc import dxc
+from .jobs import Sampler
+from .running import REFERENCE, RENDER_TARGETS, TARGETS, check_output, run, validate
+from .tools import Rejected
+from .validators import glslang, spirv_dis, spirv_val, tint
+
+__all__ = [
+    "REFERENCE",
+    "RENDER_TARGETS",
+    "TARGETS",
+    "Rejected",
+    "Sampler",
+    "check_output",
+    "dxc",
+    "glslang",
+    "run",
+    "spirv_dis",
+    "spirv_val",
+    "tint",
+    "validate",
+]

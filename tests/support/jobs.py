@@ -1,0 +1,122 @@
+"""A dispatch or draw, described once for every device. It is read from the WGSL text without retint's help."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+_ENTRY_POINT = re.compile(r"@(compute|vertex|fragment)\b[^{]*?\bfn\s+(\w+)")
+_DECLARATION = re.compile(r"((?:@\w+\(\w+\)\s*){2})var\s*(?:<([^>]*)>)?\s*(\w+)\s*:\s*([^;]+);")
+_TEXTURE_TYPE = re.compile(r"texture_(storage_|depth_)?(1d|2d_array|2d|3d|cube_array|cube)\b(?:<(.*)>)?")
+_FORMAT_SUFFIXES = {"float32": "32float", "uint32": "32uint", "int32": "32sint", "uint8": "8unorm"}
+_FORMAT_CHANNELS = {1: "r", 2: "rg", 4: "rgba"}
+DEPTH_FORMAT = "depth16unorm"
+
+
+@dataclass(frozen=True)
+class Sampler:
+    filter: str = "nearest"  # or "linear"; also used between mip levels
+    address: str = "clamp-to-edge"  # or "repeat", "mirror-repeat"
+    compare: str | None = None  # "less" or "greater"
+
+
+@dataclass(frozen=True)
+class Buffer:
+    data: np.ndarray
+    is_uniform: bool
+    is_writable: bool
+
+    def shaped_like_input(self, raw):
+        return np.frombuffer(bytes(raw), self.data.dtype, self.data.size).reshape(self.data.shape)
+
+
+@dataclass(frozen=True)
+class Texture:
+    """Each mip level is indexed [layer or z, y, x, channel], without the axes that the dimension lacks."""
+
+    levels: list[np.ndarray]
+    dimension: str  # as WebGPU spells a view's
+    format: str
+    storage_access: str | None  # "read", "write" or "read_write"; None for a sampled texture
+
+    def extent(self, level=0):
+        """Width, height, and depth or number of layers."""
+        return (*self.levels[level].shape[-2::-1], 1, 1)[:3]
+
+    def shaped_like_input(self, raw):
+        return np.frombuffer(bytes(raw), self.levels[0].dtype).reshape(self.levels[0].shape)
+
+
+@dataclass(frozen=True)
+class Shader:
+    code: str | bytes
+    entry_point: str
+    bindings: tuple = ()  # as retint reported them
+
+
+@dataclass
+class Job:
+    resources: dict[tuple[int, int], Buffer | Texture | Sampler]  # by group and binding
+    names: dict[tuple[int, int], str]
+    workgroups: tuple[int, int, int]
+    size: tuple[int, int]  # of the colour target, which is rgba32float and cleared to zero
+    vertices: int
+    instances: int
+    writes_colour: bool
+    shaders: dict[str, Shader] = field(default_factory=dict)  # by stage
+
+    @property
+    def group_count(self):
+        return max((group + 1 for group, _ in self.resources), default=0)
+
+    def group(self, wanted):
+        return {binding: resource for (group, binding), resource in self.resources.items() if group == wanted}
+
+    def colour_from(self, raw):
+        return np.frombuffer(bytes(raw), np.float32).reshape(self.size[1], self.size[0], 4)
+
+
+def without_comments(source):
+    return re.sub(r"//.*", "", source)
+
+
+def entry_points(source):
+    """The stage of each entry point, by name."""
+    return {name: stage for stage, name in _ENTRY_POINT.findall(without_comments(source))}
+
+
+def describe_job(source, values, workgroups, size, vertices, instances):
+    source = without_comments(source)
+    resources, names = {}, {}
+    for attributes, space, name, type_name in _DECLARATION.findall(source):
+        if name in values:
+            numbers = dict(re.findall(r"@(\w+)\((\d+)", attributes))
+            slot = int(numbers["group"]), int(numbers["binding"])
+            resources[slot], names[slot] = _resource(values[name], space, type_name), name
+    if unknown := values.keys() - names.values():
+        raise KeyError(f"the shader declares no resource named {', '.join(sorted(unknown))}")
+    writes_colour = re.search(r"@fragment[^{]*->", source) is not None
+    return Job(resources, names, (*workgroups, 1, 1)[:3], size, vertices, instances, writes_colour)
+
+
+def _resource(value, space, type_name):
+    if isinstance(value, Sampler):
+        return value
+    if space:
+        data = np.ascontiguousarray(value) if isinstance(value, np.ndarray) else np.array(value, np.uint32)
+        return Buffer(data, is_uniform="uniform" in space, is_writable="read_write" in space)
+    kind, dimension, template = _TEXTURE_TYPE.match(type_name).groups()
+    levels = [np.ascontiguousarray(level) for level in (value if isinstance(value, list) else [value])]
+    if kind == "storage_":
+        texel_format, access = (part.strip() for part in template.split(","))
+    elif kind == "depth_":
+        texel_format, access = DEPTH_FORMAT, None
+    else:
+        texel_format, access = _FORMAT_CHANNELS[levels[0].shape[-1]] + _FORMAT_SUFFIXES[levels[0].dtype.name], None
+    return Texture(levels, dimension.replace("_", "-"), texel_format, access)
+
+
+def split_format(texel_format):
+    """("rgba", 32, "float") for "rgba32float"."""
+    channels, bits, kind = re.fullmatch(r"([a-z]+)(\d+)([a-z]+)", texel_format).groups()
+    return channels, int(bits), kind

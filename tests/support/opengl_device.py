@@ -1,0 +1,162 @@
+"""Runs GLSL on llvmpipe."""
+
+import functools
+from contextlib import ExitStack
+
+import moderngl
+import numpy as np
+from OpenGL import GL
+
+from .jobs import Buffer, Sampler, Texture, split_format
+from .tools import Rejected
+
+_TEXTURE_TARGETS = {
+    "1d": GL.GL_TEXTURE_2D,  # GLSL ES has no 1D textures, so they are one texel high
+    "2d": GL.GL_TEXTURE_2D,
+    "3d": GL.GL_TEXTURE_3D,
+    "2d-array": GL.GL_TEXTURE_2D_ARRAY,
+    "cube": GL.GL_TEXTURE_CUBE_MAP,
+    "cube-array": GL.GL_TEXTURE_CUBE_MAP_ARRAY,
+}
+_FORMAT_SUFFIXES = {"float": "F", "uint": "UI", "sint": "I", "unorm": ""}
+_CHANNEL_TYPES = {
+    "float32": GL.GL_FLOAT,
+    "uint32": GL.GL_UNSIGNED_INT,
+    "int32": GL.GL_INT,
+    "uint16": GL.GL_UNSIGNED_SHORT,
+    "uint8": GL.GL_UNSIGNED_BYTE,
+}
+_WRAP_MODES = {"repeat": GL.GL_REPEAT, "mirror-repeat": GL.GL_MIRRORED_REPEAT, "clamp-to-edge": GL.GL_CLAMP_TO_EDGE}
+_FILTERS = {
+    "nearest": (GL.GL_NEAREST, GL.GL_NEAREST_MIPMAP_NEAREST),
+    "linear": (GL.GL_LINEAR, GL.GL_LINEAR_MIPMAP_LINEAR),
+}
+
+
+@functools.cache
+def _context():
+    return moderngl.create_context(standalone=True, backend="egl", require=450)
+
+
+@functools.cache
+def _colour_target(size):
+    """Never released, because moderngl keeps rebinding the framebuffer that was used last."""
+    return _context().framebuffer([_context().renderbuffer(size, 4, dtype="f4")])
+
+
+def execute(job):
+    with _context() as context, ExitStack() as cleanup:
+
+        def owned(created):
+            cleanup.callback(created.release)
+            return created
+
+        GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
+        GL.glPixelStorei(GL.GL_PACK_ALIGNMENT, 1)
+        GL.glEnable(GL.GL_TEXTURE_CUBE_MAP_SEAMLESS)
+        program = owned(_link(context, job.shaders))
+        buffers = {
+            slot: owned(context.buffer(resource.data.tobytes()))
+            for slot, resource in job.resources.items()
+            if isinstance(resource, Buffer)
+        }
+        textures = {
+            slot: _create_texture(resource, cleanup)
+            for slot, resource in job.resources.items()
+            if isinstance(resource, Texture)
+        }
+        for shader in job.shaders.values():
+            for binding in shader.bindings:
+                _bind(binding, job, buffers, textures, cleanup)
+
+        colour = None
+        if "compute" in job.shaders:
+            program.run(*job.workgroups)
+        else:
+            target = _colour_target(job.size)
+            target.use()
+            target.color_mask = (True,) * 4
+            target.clear()
+            target.color_mask = (job.writes_colour,) * 4
+            # retint's vertex shaders flip y, which puts the top row first and reverses the winding.
+            context.front_face = "cw"
+            owned(context.vertex_array(program, [])).render(vertices=job.vertices, instances=job.instances)
+            colour = target.read(components=4, dtype="f4", clamp=False)
+        context.memory_barrier()
+
+        contents = {slot: buffer.read() for slot, buffer in buffers.items()}
+        for slot, name in textures.items():
+            if job.resources[slot].storage_access:
+                contents[slot] = _read_texture(name, job.resources[slot])
+        return contents, colour
+
+
+def _link(context, shaders):
+    try:
+        if "compute" in shaders:
+            return context.compute_shader(shaders["compute"].code)
+        return context.program(vertex_shader=shaders["vertex"].code, fragment_shader=shaders["fragment"].code)
+    except moderngl.Error as error:
+        raise Rejected("llvmpipe", str(error), "\n".join(shader.code for shader in shaders.values())) from None
+
+
+def _bind(binding, job, buffers, textures, cleanup):
+    slot = binding.source
+    resource = job.resources[slot]
+    if isinstance(resource, Buffer):
+        kind = GL.GL_UNIFORM_BUFFER if resource.is_uniform else GL.GL_SHADER_STORAGE_BUFFER
+        GL.glBindBufferBase(kind, binding.slot, buffers[slot].glo)
+    elif isinstance(resource, Texture) and resource.storage_access:
+        GL.glBindImageTexture(binding.slot, textures[slot], 0, True, 0, GL.GL_READ_WRITE, _formats(resource)[0])
+    elif isinstance(resource, Texture):
+        GL.glBindTextureUnit(binding.slot, textures[slot])
+        sampler = job.resources[binding.sampler] if binding.sampler else Sampler()
+        GL.glBindSampler(binding.slot, _create_sampler(sampler, cleanup))
+
+
+def _formats(texture):
+    """The internal format, and the layout and channel type of the texels as they are passed."""
+    channels, bits, kind = split_format(texture.format)
+    internal = {"depth": "DEPTH_COMPONENT"}.get(channels, channels.upper())
+    layout = {"R": "RED"}.get(internal, internal) + ("_INTEGER" if kind.endswith("int") else "")
+    internal_format = getattr(GL, f"GL_{internal}{bits}{_FORMAT_SUFFIXES[kind]}")
+    return internal_format, getattr(GL, f"GL_{layout}"), _CHANNEL_TYPES[texture.levels[0].dtype.name]
+
+
+def _create_texture(texture, cleanup):
+    names, target = np.zeros(1, np.uint32), _TEXTURE_TARGETS[texture.dimension]
+    GL.glCreateTextures(target, 1, names)
+    cleanup.callback(GL.glDeleteTextures, 1, names)
+    name, (internal_format, *passed_as) = int(names[0]), _formats(texture)
+    if target in (GL.GL_TEXTURE_2D, GL.GL_TEXTURE_CUBE_MAP):
+        GL.glTextureStorage2D(name, len(texture.levels), internal_format, *texture.extent()[:2])
+    else:
+        GL.glTextureStorage3D(name, len(texture.levels), internal_format, *texture.extent())
+    for level, texels in enumerate(texture.levels):
+        if target == GL.GL_TEXTURE_2D:
+            GL.glTextureSubImage2D(name, level, 0, 0, *texture.extent(level)[:2], *passed_as, texels)
+        else:
+            GL.glTextureSubImage3D(name, level, 0, 0, 0, *texture.extent(level), *passed_as, texels)
+    # An integer texture counts as incomplete under the default, linear filters.
+    GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_NEAREST)
+    GL.glTextureParameteri(name, GL.GL_TEXTURE_MAG_FILTER, GL.GL_NEAREST)
+    return name
+
+
+def _read_texture(name, texture):
+    texels = np.zeros_like(texture.levels[0])
+    GL.glGetTextureImage(name, 0, *_formats(texture)[1:], texels.nbytes, texels)
+    return texels.tobytes()
+
+
+def _create_sampler(sampler, cleanup):
+    name = int(GL.glGenSamplers(1))
+    cleanup.callback(GL.glDeleteSamplers, 1, [name])
+    settings = dict(zip((GL.GL_TEXTURE_MAG_FILTER, GL.GL_TEXTURE_MIN_FILTER), _FILTERS[sampler.filter], strict=True))
+    settings |= {getattr(GL, f"GL_TEXTURE_WRAP_{axis}"): _WRAP_MODES[sampler.address] for axis in "STR"}
+    if sampler.compare:
+        settings[GL.GL_TEXTURE_COMPARE_MODE] = GL.GL_COMPARE_REF_TO_TEXTURE
+        settings[GL.GL_TEXTURE_COMPARE_FUNC] = getattr(GL, f"GL_{sampler.compare.upper()}")
+    for parameter, value in settings.items():
+        GL.glSamplerParameteri(name, parameter, value)
+    return name

@@ -1,0 +1,114 @@
+"""Compiles WGSL with retint, then hands the output to the outside validators and devices."""
+
+import functools
+import importlib
+from dataclasses import replace
+
+import retint
+
+from .dxc import dxc, hlsl_to_spirv
+from .jobs import Shader, describe_job, entry_points
+from .tools import select_software_drivers
+from .validators import glslang, spirv_val, tint
+
+TARGETS = ("hlsl", "spirv", "glsl", "msl", "wgsl")
+# Metal runs on the CPU, for compute shaders with buffers only.
+RENDER_TARGETS = ("hlsl", "spirv", "glsl", "wgsl")
+REFERENCE = "naga"
+
+_DEVICES = {"hlsl": "vulkan", "spirv": "vulkan", "glsl": "opengl", "msl": "metal", "wgsl": "webgpu", "naga": "webgpu"}
+_COVERING_TRIANGLE = """
+@vertex fn cover(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
+  return vec4f(select(-1.0, 3.0, index == 1u), select(-1.0, 3.0, index == 2u), 0.0, 1.0);
+}
+"""
+
+
+def validate(source, target, **options):
+    """Compiles each entry point alone, has the target's validator check it, and returns the last output.
+
+    For `wgsl` the module is compiled whole. `source` is WGSL text or a module.
+    """
+    stages = entry_points(_text(source))
+    if "entry_point" in options:
+        names = [options.pop("entry_point")]
+    else:
+        names = [None] if target == "wgsl" or not stages else stages
+    for name in names:
+        output = retint.compile(source, target=target, entry_point=name, **options)
+        check_output(output.code, target, stages.get(name), output.entry_points.get(name), **options)
+    return output
+
+
+def check_output(code, target, stage, entry_point, **options):
+    """Has the target's validator check code that is already compiled."""
+    if target == "hlsl":
+        dxc(code, stage, entry_point, shader_model=max(options.get("shader_model", "6.6"), "6.0"))
+    elif target == "spirv":
+        spirv_val(
+            code,
+            {"1.4": "vulkan1.1spv1.4", "1.5": "vulkan1.2", "1.6": "vulkan1.3"}.get(
+                options.get("spirv_version"), "vulkan1.1"
+            ),
+        )
+    elif target == "glsl":
+        glslang((code, stage))
+    elif target == "msl":
+        _device("metal").check(code)
+    else:
+        tint(code)
+
+
+def run(source, target, resources=None, *, workgroups=(1,), size=(4, 2), vertices=3, instances=1, **options):
+    """Compiles `source`, runs it, and returns its buffers and storage textures as arrays, by variable name.
+
+    `target` is one of TARGETS, or REFERENCE to run the source itself on naga, without retint. `resources` holds, by
+    variable name, an array (or a list of u32 words) for a buffer, an array or a list of mip levels for a texture,
+    and a `Sampler` for a sampler. Results have the type and shape that went in. `options` go to `retint.compile`.
+
+    The source has one compute entry point, or one fragment and at most one vertex entry point; without the latter a
+    triangle covers the target. A draw adds "colour" to the results: f32, indexed [y, x, channel], top row first.
+    """
+    text = _text(source)
+    job = describe_job(text, resources or {}, workgroups, size, vertices, instances)
+    chosen = options.pop("entry_point", None)
+    for name, stage in entry_points(text).items():
+        if chosen in (None, name) or stage == "vertex":
+            job.shaders[stage] = _prepare(source, target, stage, name, **options)
+    if "fragment" in job.shaders and "vertex" not in job.shaders:
+        job.shaders["vertex"] = _covering_triangle(target, options.get("glsl_version"))
+
+    device = _device(_DEVICES[target])
+    contents, colour = device.execute(job, options.get("overrides")) if target == REFERENCE else device.execute(job)
+    results = {job.names[slot]: job.resources[slot].shaped_like_input(raw) for slot, raw in contents.items()}
+    return results if colour is None else {**results, "colour": job.colour_from(colour)}
+
+
+def _prepare(source, target, stage, name, **options):
+    if target == REFERENCE:
+        return Shader(source, name)
+    output = retint.compile(source, target=target, entry_point=name, **options)
+    shader = Shader(output.code, output.entry_points[name], output.bindings[name])
+    # llvmpipe and clang check what they compile, so GLSL and Metal need no second look.
+    if target not in ("glsl", "msl"):
+        check_output(shader.code, target, stage, shader.entry_point, **options)
+    if target == "hlsl":
+        return replace(shader, code=hlsl_to_spirv(shader.code, stage, shader.entry_point))
+    return shader
+
+
+@functools.cache
+def _covering_triangle(target, glsl_version):
+    options = {"glsl_version": glsl_version} if glsl_version else {}
+    return _prepare(_COVERING_TRIANGLE, target, "vertex", "cover", **options)
+
+
+@functools.cache
+def _device(name):
+    """Imported on first use, since each device's binding takes a while to load."""
+    select_software_drivers()
+    return importlib.import_module(f".{name}_device", __package__)
+
+
+def _text(source):
+    return source if isinstance(source, str) else retint.compile(source, target="wgsl").code

@@ -1,0 +1,249 @@
+"""Runs SPIR-V on lavapipe."""
+
+import functools
+from contextlib import ExitStack
+
+import vulkan as vk
+from vulkan import _vulkan as binding_internals
+
+from .jobs import Buffer, Sampler, Texture, split_format
+
+_VIEW_TYPES = {"1d": 0, "2d": 1, "3d": 2, "cube": 3, "2d-array": 5, "cube-array": 6}
+_ADDRESS_MODES = {"repeat": 0, "mirror-repeat": 1, "clamp-to-edge": 2}
+_COMPARISONS = {None: vk.VK_COMPARE_OP_NEVER, "less": vk.VK_COMPARE_OP_LESS, "greater": vk.VK_COMPARE_OP_GREATER}
+_GENERAL = vk.VK_IMAGE_LAYOUT_GENERAL
+
+# The binding keeps no reference to a structure that another one points at, so hold each until its job is done.
+_structures = []
+_new_structure = binding_internals._new
+
+
+def _new_held_structure(*arguments, **fields):
+    _structures.append((_new_structure(*arguments, **fields), fields))
+    return _structures[-1][0]
+
+
+binding_internals._new = _new_held_structure
+
+
+@functools.cache
+def _device():
+    application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
+    instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
+    # Robust buffer access stays off, so that the driver is not asked to stand in for a missing guard.
+    features = vk.VkPhysicalDeviceFeatures(fragmentStoresAndAtomics=1, imageCubeArray=1, sampleRateShading=1)
+    queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=0, pQueuePriorities=[1.0])
+    description = vk.VkDeviceCreateInfo(pEnabledFeatures=features, pQueueCreateInfos=[queue])
+    return vk.vkCreateDevice(vk.vkEnumeratePhysicalDevices(instance)[0], description, None)
+
+
+def execute(job):
+    with ExitStack() as cleanup:
+        cleanup.callback(_structures.clear)
+        return _Submission(job, cleanup).run()
+
+
+def _format(texel_format):
+    channels, bits, kind = split_format(texel_format)
+    components = f"D{bits}" if channels == "depth" else "".join(f"{channel}{bits}" for channel in channels)
+    return getattr(vk, f"VK_FORMAT_{components}_{'sfloat' if kind == 'float' else kind}".upper())
+
+
+def _descriptor_type(resource):
+    if isinstance(resource, Buffer):
+        return vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER if resource.is_uniform else vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
+    if isinstance(resource, Sampler):
+        return vk.VK_DESCRIPTOR_TYPE_SAMPLER
+    return vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE if resource.storage_access else vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE
+
+
+class _Submission:
+    """One command buffer, and the objects that live as long as it does."""
+
+    def __init__(self, job, cleanup):
+        self.job, self.cleanup, self.device = job, cleanup, _device()
+        pool = self.create("CommandPool", queueFamilyIndex=0)
+        allocation = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
+        self.commands = vk.vkAllocateCommandBuffers(self.device, allocation)[0]
+        self.contents = {}  # by slot: mapped memory that holds the resource once the commands have run
+        self.downloads = []
+
+    def create(self, kind, **fields):
+        handle = getattr(vk, f"vkCreate{kind}")(self.device, getattr(vk, f"Vk{kind}CreateInfo")(**fields), None)
+        self.cleanup.callback(getattr(vk, f"vkDestroy{kind}"), self.device, handle, None)
+        return handle
+
+    def allocate(self, kind, handle):
+        size = getattr(vk, f"vkGet{kind}MemoryRequirements")(self.device, handle).size
+        memory = vk.vkAllocateMemory(self.device, vk.VkMemoryAllocateInfo(allocationSize=size), None)
+        self.cleanup.callback(vk.vkFreeMemory, self.device, memory, None)
+        getattr(vk, f"vkBind{kind}Memory")(self.device, handle, memory, 0)
+        return memory
+
+    def run(self):
+        vk.vkBeginCommandBuffer(self.commands, vk.VkCommandBufferBeginInfo())
+        groups = [self.descriptor_set(group) for group in range(self.job.group_count)]
+        layout = self.create("PipelineLayout", pSetLayouts=[set_layout for set_layout, _ in groups] or None)
+        is_compute = "compute" in self.job.shaders
+        for group, (_, bound) in enumerate(groups):
+            vk.vkCmdBindDescriptorSets(self.commands, int(is_compute), layout, group, 1, [bound], 0, None)
+        self.barrier()
+        self.dispatch(layout) if is_compute else self.draw(layout)
+        self.barrier()
+        for download in self.downloads:
+            download()
+        self.barrier()
+        vk.vkEndCommandBuffer(self.commands)
+        queue = vk.vkGetDeviceQueue(self.device, 0, 0)
+        vk.vkQueueSubmit(queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[self.commands])], None)
+        vk.vkQueueWaitIdle(queue)
+        contents = {slot: bytes(mapped) for slot, mapped in self.contents.items()}
+        return contents, contents.pop("colour", None)
+
+    def barrier(self, *images):
+        everything, access = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.VK_ACCESS_MEMORY_WRITE_BIT
+        memory = vk.VkMemoryBarrier(srcAccessMask=access, dstAccessMask=access | vk.VK_ACCESS_MEMORY_READ_BIT)
+        vk.vkCmdPipelineBarrier(
+            self.commands, everything, everything, 0, 1, [memory], 0, None, len(images), list(images) or None
+        )
+
+    def buffer(self, data):
+        transfers = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+        usage = transfers | vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+        # A uniform buffer may be read 16 bytes at a time.
+        padded_size = -(-len(data) // 16) * 16
+        handle = self.create("Buffer", size=padded_size, usage=usage)
+        mapped = vk.vkMapMemory(self.device, self.allocate("Buffer", handle), 0, padded_size, 0)
+        mapped[:] = data.ljust(padded_size, b"\0")
+        return handle, memoryview(mapped)[: len(data)]
+
+    def image_view(self, slot, texture, usage, is_read_back):
+        width, height, depth = texture.extent()
+        is_volume = texture.dimension == "3d"
+        layers = 1 if is_volume else depth
+        aspect = vk.VK_IMAGE_ASPECT_DEPTH_BIT if texture.format.startswith("depth") else vk.VK_IMAGE_ASPECT_COLOR_BIT
+        image = self.create(
+            "Image",
+            flags=vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT if texture.dimension.startswith("cube") else 0,
+            imageType={"1d": vk.VK_IMAGE_TYPE_1D, "3d": vk.VK_IMAGE_TYPE_3D}.get(
+                texture.dimension, vk.VK_IMAGE_TYPE_2D
+            ),
+            format=_format(texture.format),
+            extent=vk.VkExtent3D(width, height, depth // layers),
+            mipLevels=len(texture.levels),
+            arrayLayers=layers,
+            samples=1,
+            usage=usage | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT,
+        )
+        self.allocate("Image", image)
+        whole = vk.VkImageSubresourceRange(aspect, 0, len(texture.levels), 0, layers)
+        self.barrier(vk.VkImageMemoryBarrier(newLayout=_GENERAL, image=image, subresourceRange=whole))
+        for level, texels in enumerate(texture.levels):
+            staging, mapped = self.buffer(texels.tobytes())
+            width, height, depth = texture.extent(level)
+            region = vk.VkBufferImageCopy(
+                imageSubresource=vk.VkImageSubresourceLayers(aspect, level, 0, layers),
+                imageExtent=vk.VkExtent3D(width, height, depth // layers),
+            )
+            vk.vkCmdCopyBufferToImage(self.commands, staging, image, _GENERAL, 1, [region])
+            if is_read_back and level == 0:
+                self.contents[slot] = mapped
+                arguments = self.commands, image, _GENERAL, staging, 1, [region]
+                self.downloads.append(functools.partial(vk.vkCmdCopyImageToBuffer, *arguments))
+        view_type = _VIEW_TYPES[texture.dimension]
+        return self.create(
+            "ImageView", image=image, viewType=view_type, format=_format(texture.format), subresourceRange=whole
+        )
+
+    def descriptor(self, slot, resource):
+        """The fields of a descriptor write that point at a new object for `resource`."""
+        if isinstance(resource, Buffer):
+            handle, self.contents[slot] = self.buffer(resource.data.tobytes())
+            size = vk.VK_WHOLE_SIZE & (2**64 - 1) if resource.is_uniform else resource.data.nbytes
+            return {"pBufferInfo": [vk.VkDescriptorBufferInfo(buffer=handle, range=size)]}
+        if isinstance(resource, Sampler):
+            sampler = self.create(
+                "Sampler",
+                **dict.fromkeys(("magFilter", "minFilter", "mipmapMode"), int(resource.filter == "linear")),
+                **{f"addressMode{axis}": _ADDRESS_MODES[resource.address] for axis in "UVW"},
+                compareEnable=int(resource.compare is not None),
+                compareOp=_COMPARISONS[resource.compare],
+                maxLod=32.0,
+            )
+            return {"pImageInfo": [vk.VkDescriptorImageInfo(sampler=sampler)]}
+        usage = vk.VK_IMAGE_USAGE_STORAGE_BIT if resource.storage_access else vk.VK_IMAGE_USAGE_SAMPLED_BIT
+        view = self.image_view(slot, resource, usage, is_read_back=bool(resource.storage_access))
+        return {"pImageInfo": [vk.VkDescriptorImageInfo(imageView=view, imageLayout=_GENERAL)]}
+
+    def descriptor_set(self, group):
+        resources = self.job.group(group)
+        kinds = {binding: _descriptor_type(resource) for binding, resource in resources.items()}
+        entries = [
+            vk.VkDescriptorSetLayoutBinding(slot, kind, 1, vk.VK_SHADER_STAGE_ALL) for slot, kind in kinds.items()
+        ]
+        layout = self.create("DescriptorSetLayout", pBindings=entries or None)
+        sizes = [vk.VkDescriptorPoolSize(kind, 1) for kind in kinds.values()]
+        pool = self.create("DescriptorPool", maxSets=1, pPoolSizes=sizes or None)
+        allocation = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[layout])
+        bound = vk.vkAllocateDescriptorSets(self.device, allocation)[0]
+        for binding, resource in resources.items():
+            fields = self.descriptor((group, binding), resource)
+            write = vk.VkWriteDescriptorSet(
+                dstSet=bound, dstBinding=binding, descriptorCount=1, descriptorType=kinds[binding], **fields
+            )
+            vk.vkUpdateDescriptorSets(self.device, 1, [write], 0, None)
+        return layout, bound
+
+    def stage(self, stage):
+        shader = self.job.shaders[stage]
+        return vk.VkPipelineShaderStageCreateInfo(
+            stage=getattr(vk, f"VK_SHADER_STAGE_{stage.upper()}_BIT"),
+            module=self.create("ShaderModule", codeSize=len(shader.code), pCode=shader.code),
+            pName=shader.entry_point,
+        )
+
+    def bind_pipeline(self, kind, **fields):
+        description = getattr(vk, f"Vk{kind}PipelineCreateInfo")(**fields)
+        pipeline = getattr(vk, f"vkCreate{kind}Pipelines")(self.device, None, 1, [description], None)[0]
+        self.cleanup.callback(vk.vkDestroyPipeline, self.device, pipeline, None)
+        vk.vkCmdBindPipeline(self.commands, getattr(vk, f"VK_PIPELINE_BIND_POINT_{kind.upper()}"), pipeline)
+
+    def dispatch(self, layout):
+        self.bind_pipeline("Compute", stage=self.stage("compute"), layout=layout)
+        vk.vkCmdDispatch(self.commands, *self.job.workgroups)
+
+    def draw(self, layout):
+        width, height = self.job.size
+        cleared = Texture([self.job.colour_from(bytes(16 * width * height))], "2d", "rgba32float", None)
+        view = self.image_view("colour", cleared, vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT, is_read_back=True)
+        self.barrier()
+        attachment = vk.VkAttachmentDescription(
+            format=_format(cleared.format), samples=1, initialLayout=_GENERAL, finalLayout=_GENERAL
+        )
+        subpass = vk.VkSubpassDescription(pColorAttachments=[vk.VkAttachmentReference(0, _GENERAL)])
+        render_pass = self.create("RenderPass", pAttachments=[attachment], pSubpasses=[subpass])
+        target = self.create(
+            "Framebuffer", renderPass=render_pass, pAttachments=[view], width=width, height=height, layers=1
+        )
+        area = vk.VkRect2D(vk.VkOffset2D(0, 0), vk.VkExtent2D(width, height))
+        # A negative height makes clip-space y point up, as it does in WebGPU and Direct3D.
+        viewport = vk.VkViewport(0, height, width, -height, 0, 1)
+        blend = vk.VkPipelineColorBlendAttachmentState(colorWriteMask=0xF if self.job.writes_colour else 0)
+        self.bind_pipeline(
+            "Graphics",
+            pStages=[self.stage("vertex"), self.stage("fragment")],
+            pVertexInputState=vk.VkPipelineVertexInputStateCreateInfo(),
+            pInputAssemblyState=vk.VkPipelineInputAssemblyStateCreateInfo(
+                topology=vk.VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST
+            ),
+            pViewportState=vk.VkPipelineViewportStateCreateInfo(pViewports=[viewport], pScissors=[area]),
+            pRasterizationState=vk.VkPipelineRasterizationStateCreateInfo(lineWidth=1),
+            pMultisampleState=vk.VkPipelineMultisampleStateCreateInfo(rasterizationSamples=1),
+            pColorBlendState=vk.VkPipelineColorBlendStateCreateInfo(pAttachments=[blend]),
+            layout=layout,
+            renderPass=render_pass,
+        )
+        begin = vk.VkRenderPassBeginInfo(renderPass=render_pass, framebuffer=target, renderArea=area)
+        vk.vkCmdBeginRenderPass(self.commands, begin, vk.VK_SUBPASS_CONTENTS_INLINE)
+        vk.vkCmdDraw(self.commands, self.job.vertices, self.job.instances, 0, 0)
+        vk.vkCmdEndRenderPass(self.commands)
