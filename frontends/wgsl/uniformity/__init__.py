@@ -1,0 +1,31 @@
+"""WGSL's uniformity analysis: barriers, derivatives and subgroup operations must run in uniform control flow.
+
+It works on freshly lowered IR, whose branches and loops are still those of the source.
+"""
+
+from __future__ import annotations
+
+from retint.engine.diagnostics import Diagnostic
+from retint.engine.ir import Call, Function, Module, ops
+from retint.engine.ir.walk import instructions, reachable
+
+from .graph import Summary
+from .report import report
+from .walker import Walker
+
+
+def analyse(module: Module) -> list[Diagnostic]:
+    """A diagnostic for each branch or value that keeps a call from the uniformity that it needs."""
+    needy: dict[Function, None] = {}
+    for function in module.functions:
+        if any(
+            inst.op.effects & ops.CONVERGENT or (isinstance(inst, Call) and inst.callee in needy)
+            for inst in instructions(function.body)
+        ):
+            needy[function] = None
+    if not needy:
+        return []
+    summaries: dict[Function, Summary] = {}
+    for function in reachable(module, needy):
+        summaries[function] = Walker(function, summaries, module.filters).summarise()
+    return report(module.source, summaries.values())
