@@ -1,0 +1,108 @@
+"""The primitives that every operation's meaning is written in.
+
+A meaning never looks at a value: it only passes values to primitives. So one function gives numbers when it is run in
+the concrete algebra, and terms for the solver when it is run in the symbolic one. `select` is eager, which is why
+every primitive is total.
+
+    const(v)                          a Python bool, int or float as a value of this kind
+    select(condition, yes, no)
+    eq  lt  le                        to bool; false if an operand is NaN
+    same                              to bool: the same bits, or both NaN
+    add  sub  mul  neg                integers wrap; floats round to nearest even
+    div  rem                          integers: toward zero. For a zero divisor see `concrete.py`. Floats have no `rem`
+    and_  or_  xor  not_              integers and bool
+    shl  shr                          by a u32; a count past the width shifts every bit out
+    abs  floor  ceil  trunc  round  sqrt  fma
+    scale(x, n)  exponent(x)          x * 2**n, and the n for which |x| / 2**n lies in [0.5, 1)
+    to_i32  to_u32  to_f32  to_f16    between numbers; a float that does not fit an integer gives 0
+    to_bits  from_bits                floats, to and from u32
+    sin  cos  pow ...                 the names in TRANSCENDENTAL
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+Value = Any
+"""A scalar of some algebra, or a tuple of values: lanes, columns, elements or members."""
+
+Primitive = Callable[..., Value]
+
+ABSTRACT_INT = "abstract-int"
+ABSTRACT_FLOAT = "abstract-float"
+FLOAT_KINDS = frozenset({"f32", "f16", ABSTRACT_FLOAT})
+LARGEST_FLOAT = {"f32": 3.4028234663852886e38, "f16": 65504.0, ABSTRACT_FLOAT: 1.7976931348623157e308}
+SMALLEST_NORMAL = {"f32": 2.0**-126, "f16": 2.0**-14, ABSTRACT_FLOAT: 2.0**-1022}
+EXPONENT_BIAS = {"f32": 127, "f16": 15, ABSTRACT_FLOAT: 1023}
+INTEGER_RANGE = {"i32": (-(2**31), 2**31 - 1), "u32": (0, 2**32 - 1), ABSTRACT_INT: (-(2**63), 2**63 - 1)}
+
+TRANSCENDENTAL = (
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    *("exp", "exp2", "log", "log2", "pow", "inverseSqrt"),
+)
+"""Functions that the specification gives by accuracy alone. A solver knows only that they are functions."""
+
+
+class Scalars:
+    """The primitives of one kind of scalar in one algebra, as attributes."""
+
+    def __init__(self, algebra: Algebra, kind: str) -> None:
+        self.algebra = algebra
+        self.kind = kind
+        self.is_float = kind in FLOAT_KINDS
+        self.is_signed = kind != "u32"
+
+    def __getattr__(self, name: str) -> Primitive:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        primitive = self.__dict__[name] = self.algebra.primitive(name, self.kind)
+        return primitive
+
+    def of(self, kind: str) -> Scalars:
+        return self.algebra.of(kind)
+
+
+class Algebra:
+    """A way to compute with scalars. By default it takes the first of several allowed results."""
+
+    def __init__(self) -> None:
+        self._scalars: dict[str, Scalars] = {}
+
+    def of(self, kind: str) -> Scalars:
+        """The primitives of a kind, which is the name of a scalar type."""
+        return self._scalars.get(kind) or self._scalars.setdefault(kind, Scalars(self, kind))
+
+    def primitive(self, name: str, kind: str) -> Primitive:
+        raise NotImplementedError
+
+    def either(self, name: str, operands: Sequence[Value], usual: Value, other: Callable[[], Value]) -> Value:
+        """One of two scalars that the specification allows for the operation `name` on these scalar operands."""
+        return usual
+
+    def unspecified(self, name: str, operands: Sequence[Value], usual: Value, when: Callable[[], Value]) -> Value:
+        """The scalar `usual`, except that any value of its kind is allowed where `when()` holds."""
+        return usual
+
+    def require(self, name: str, condition: Callable[[], Value]) -> None:
+        """Note that anything at all may happen unless `condition()` holds, as outside a native's precondition."""
+
+    def known(self, scalar: Value) -> Value | None:
+        """The scalar as a Python value, if it is a constant."""
+        return scalar
+
+    def constant(self, kind: str, value: Value) -> Value:
+        """A scalar of the concrete algebra in this one."""
+        return value
+
+
+def scalars_of(value: Value) -> list[Value]:
+    """The scalars of a value, in order."""
+    return [scalar for part in value for scalar in scalars_of(part)] if isinstance(value, tuple) else [value]
+
+
+def map_scalars(function: Callable[..., Value], *values: Value) -> Value:
+    """Apply a function to the corresponding scalars of values that have one shape."""
+    if isinstance(values[0], tuple):
+        return tuple(map_scalars(function, *parts) for parts in zip(*values, strict=True))
+    return function(*values)

@@ -1,0 +1,222 @@
+"""The primitives on Python numbers.
+
+An i32 is a signed int, a u32 an unsigned one, and a float is a Python float that its kind can hold exactly. These
+functions agree bit for bit with their spelling for the solver in `verify/smt.py`, down to the NaN that arithmetic
+gives, so that a solver's model can be replayed here.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from functools import cache
+from struct import Struct
+
+from .algebra import ABSTRACT_FLOAT, ABSTRACT_INT, FLOAT_KINDS, INTEGER_RANGE, TRANSCENDENTAL, Algebra, Primitive
+
+_FORMATS = {"f32": Struct("<f"), "f16": Struct("<e"), ABSTRACT_FLOAT: Struct("<d")}
+_FRACTION_BITS = {"f32": 23, "f16": 10}
+
+
+def rounding(kind: str) -> Callable[[float], float]:
+    """The function that rounds a double to the nearest float of this kind."""
+    pack, unpack = _FORMATS[kind].pack, _FORMATS[kind].unpack
+
+    def nearest(x: float) -> float:
+        try:
+            return unpack(pack(x))[0] if x == x else math.nan  # type: ignore[no-any-return]
+        except OverflowError:
+            return math.copysign(math.inf, x)
+
+    return nearest
+
+
+def float_to_bits(kind: str, x: float) -> int:
+    layout = _FORMATS[kind]
+    if x == x or kind == ABSTRACT_FLOAT:
+        return int.from_bytes(layout.pack(x), "little")
+    # `struct` loses or quiets the payload of a NaN, and a bitcast must keep it.
+    wide, fraction, sign = float_to_bits(ABSTRACT_FLOAT, x), _FRACTION_BITS[kind], layout.size * 8 - 1
+    payload = (wide & (2**52 - 1)) >> (52 - fraction)
+    return (wide >> 63) << sign | float_to_bits(kind, math.inf) | payload
+
+
+def float_from_bits(kind: str, bits: int) -> float:
+    layout = _FORMATS[kind]
+    bits &= 256**layout.size - 1
+    x: float = layout.unpack(bits.to_bytes(layout.size, "little"))[0]
+    if x == x or kind == ABSTRACT_FLOAT:
+        return x
+    fraction, sign = _FRACTION_BITS[kind], layout.size * 8 - 1
+    payload = (bits & (2**fraction - 1)) << (52 - fraction)
+    return float_from_bits(ABSTRACT_FLOAT, (bits >> sign) << 63 | 0x7FF << 52 | payload)
+
+
+def _to_odd(numerator: int, denominator: int = 1) -> float:
+    """A ratio as a double that rounds to a narrower float as the ratio itself does. The denominator is a power of 2."""
+    excess = max(abs(numerator).bit_length() - 53, 0)
+    kept, dropped = divmod(abs(numerator), 1 << excess)
+    return math.copysign(math.ldexp(kept | (dropped != 0), excess - denominator.bit_length() + 1), numerator)
+
+
+def _fused(a: float, b: float, c: float) -> float:
+    product = a * b  # Exact: two f32 significands fit in a double.
+    if not math.isfinite(product + c) or product + c == 0:
+        return product + c
+    (p, q), (r, s) = product.as_integer_ratio(), c.as_integer_ratio()
+    return _to_odd(p * s + r * q, q * s)
+
+
+def _divide(a: float, b: float) -> float:
+    return a / b if b else a * math.copysign(math.inf, b)
+
+
+def _whole(rounded: Callable[[float], int]) -> Callable[[float], float]:
+    return lambda x: math.copysign(rounded(x), x) if math.isfinite(x) else x
+
+
+def _scale(x: float, n: int) -> float:
+    try:
+        return math.ldexp(x, n)
+    except OverflowError:
+        return math.copysign(math.inf, x)
+
+
+def _power(x: float, y: float) -> float:
+    # WGSL's pow is exp2(y * log2(x)), which is narrower than C's.
+    if not x >= 0 or y != y or (y == 0 and x in (0, math.inf)) or (x == 1 and math.isinf(y)):
+        return math.nan
+    return math.inf if x == 0 and y < 0 else math.pow(x, y)
+
+
+_REAL_FUNCTIONS: dict[str, Callable[..., float]] = {
+    "log": lambda x: math.log(x) if x else -math.inf,
+    "log2": lambda x: math.log2(x) if x else -math.inf,
+    "atanh": lambda x: x * math.inf if abs(x) == 1 else math.atanh(x),
+    "inverseSqrt": lambda x: _divide(1.0, math.sqrt(x)),
+    "pow": _power,
+}
+
+
+def _real_function(name: str, nearest: Callable[[float], float]) -> Primitive:
+    function = _REAL_FUNCTIONS.get(name) or getattr(math, name)
+
+    def total(*operands: float) -> float:
+        try:
+            return nearest(function(*operands))
+        except ValueError:
+            return math.nan
+        except OverflowError:
+            return math.copysign(math.inf, operands[0]) if name == "sinh" else math.inf
+
+    return total
+
+
+def _wrapping(kind: str) -> Callable[[int], int]:
+    low, high = INTEGER_RANGE[kind]
+    mask = high - low
+    return lambda n: ((n - low) & mask) + low
+
+
+def _truncation(kind: str) -> Callable[[float], int]:
+    low, high = INTEGER_RANGE[kind]
+    return lambda x: int(x) if low <= x <= high else 0
+
+
+def _quotient(a: int, b: int) -> int:
+    if b == 0:  # As in SMT-LIB. No meaning depends on it.
+        return 1 if a < 0 else -1
+    return abs(a) // abs(b) if (a < 0) == (b < 0) else -(abs(a) // abs(b))
+
+
+def _integer_primitives(kind: str) -> dict[str, Primitive]:
+    wrap = _wrapping(kind)
+    # Overflow of an abstract integer is an error, which constant evaluation finds in the unwrapped result.
+    fit = int if kind == ABSTRACT_INT else wrap
+    to_f32, to_f16 = rounding("f32"), rounding("f16")
+    return {
+        "const": wrap,
+        "same": operator.eq,
+        "add": lambda a, b: fit(a + b),
+        "sub": lambda a, b: fit(a - b),
+        "mul": lambda a, b: fit(a * b),
+        "neg": lambda a: wrap(-a),
+        "div": lambda a, b: fit(_quotient(a, b)),
+        "rem": lambda a, b: a - b * _quotient(a, b),
+        "not_": lambda a: wrap(~a),
+        "shl": lambda a, count: fit(a << min(count, 64)),
+        "shr": operator.rshift,
+        "to_i32": _wrapping("i32"),
+        "to_u32": _wrapping("u32"),
+        "to_f32": lambda a: to_f32(_to_odd(a)),
+        "to_f16": lambda a: to_f16(_to_odd(a)),
+        f"to_{ABSTRACT_FLOAT}": float,
+    }
+
+
+def _float_primitives(kind: str) -> dict[str, Primitive]:
+    # Rounding to double first is harmless for + - * / and sqrt: it has more than twice the digits.
+    nearest = rounding(kind)
+    return {
+        "const": nearest,
+        "same": lambda a, b: (a != a and b != b) or (a == b and math.copysign(1, a) == math.copysign(1, b)),
+        "add": lambda a, b: nearest(a + b),
+        "sub": lambda a, b: nearest(a - b),
+        "mul": lambda a, b: nearest(a * b),
+        "div": lambda a, b: nearest(_divide(a, b)),
+        "fma": lambda a, b, c: nearest(_fused(a, b, c)),
+        "neg": operator.neg,
+        "abs": abs,
+        "floor": lambda a, whole=_whole(math.floor): nearest(whole(a)),
+        "ceil": lambda a, whole=_whole(math.ceil): nearest(whole(a)),
+        "trunc": lambda a, whole=_whole(math.trunc): nearest(whole(a)),
+        "round": lambda a, whole=_whole(round): nearest(whole(a)),
+        "scale": lambda a, n: nearest(_scale(a, n)),
+        "exponent": lambda a: math.frexp(a)[1],
+        "to_i32": _truncation("i32"),
+        "to_u32": _truncation("u32"),
+        "to_f32": rounding("f32"),
+        "to_f16": rounding("f16"),
+        "to_bits": lambda a: float_to_bits(kind, a),
+        "from_bits": lambda bits: float_from_bits(kind, bits),
+        **{name: _real_function(name, nearest) for name in ("sqrt", *TRANSCENDENTAL)},
+    }
+
+
+_SHARED: dict[str, Primitive] = {
+    "select": lambda condition, yes, no: yes if condition else no,
+    "eq": operator.eq,
+    "lt": operator.lt,
+    "le": operator.le,
+    "and_": operator.and_,
+    "or_": operator.or_,
+    "xor": operator.xor,
+}
+
+
+@cache
+def _primitives(kind: str) -> dict[str, Primitive]:
+    if kind == "bool":
+        return {**_SHARED, "const": bool, "same": operator.eq, "not_": operator.not_}
+    return {**_SHARED, **(_float_primitives if kind in FLOAT_KINDS else _integer_primitives)(kind)}
+
+
+class Concrete(Algebra):
+    """Computes as a shader does when it runs: infinities and NaNs are values like any other."""
+
+    def primitive(self, name: str, kind: str) -> Primitive:
+        return _primitives(kind)[name]
+
+
+CONCRETE = Concrete()
+
+
+def to_bits(kind: str, value: bool | int | float) -> int:
+    """The bit pattern of a scalar of a concrete type."""
+    return float_to_bits(kind, value) if kind in FLOAT_KINDS else int(value) & 0xFFFFFFFF
+
+
+def from_bits(kind: str, bits: int) -> bool | int | float:
+    """The scalar of a concrete type that has this bit pattern."""
+    return float_from_bits(kind, bits) if kind in FLOAT_KINDS else CONCRETE.of(kind).const(bits)

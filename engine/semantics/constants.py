@@ -1,0 +1,148 @@
+"""Const-expressions and override-expressions: the ordinary meanings, in an algebra where overflow is an error."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from math import isfinite
+
+from ..ir import ops
+from ..ir.ops import Op
+from ..ir.terms import child_data
+from ..ir.types import Array, Struct, Type
+from .algebra import ABSTRACT_INT, FLOAT_KINDS, INTEGER_RANGE, LARGEST_FLOAT, TRANSCENDENTAL, Primitive, Value
+from .arguments import ARGUMENT_CHECKS, EvaluationError, known_lanes
+from .concrete import Concrete
+from .meanings import meaning
+from .overloads import resolve
+
+__all__ = ["EvaluationError", "check_arguments", "constant_evaluator", "convert_constant", "evaluate_constant"]
+
+_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "shl": "<<"}
+_MAY_LEAVE_THE_FINITE = frozenset({*_SYMBOLS, *TRANSCENDENTAL, "sqrt", "scale", "from_bits"})
+
+
+def _unrepresentable(name: str, operands: Sequence[Value], kind: str) -> EvaluationError:
+    if name in _SYMBOLS:
+        text = f"{operands[0]} {_SYMBOLS[name]} {operands[1]}"
+    elif name == "from_bits":
+        text = f"the bit pattern {operands[0]:#x}, an infinity or NaN,"
+    else:
+        text = f"{'ldexp' if name == 'scale' else name}({', '.join(map(str, operands))})"
+    return EvaluationError(f"{text} cannot be represented as '{kind}'")
+
+
+def _finite(name: str, kind: str, plain: Primitive) -> Primitive:
+    def checked(*operands: Value) -> Value:
+        result = plain(*operands)
+        if not isfinite(result):
+            raise _unrepresentable(name, operands, kind)
+        return result
+
+    return checked
+
+
+def _exact(name: str, kind: str, plain: Primitive, unbounded: Callable[[int, int], int]) -> Primitive:
+    low, high = INTEGER_RANGE[kind]
+
+    def checked(a: int, b: int) -> Value:
+        if not low <= unbounded(a, b) <= high:
+            raise _unrepresentable(name, (a, b), kind)
+        return plain(a, b)
+
+    return checked
+
+
+def _within(low: float, high: float, kind: str, plain: Primitive) -> Primitive:
+    def checked(value: float) -> Value:
+        if not low <= value <= high:
+            raise EvaluationError(f"the value {value} cannot be represented as '{kind}'")
+        return plain(value)
+
+    return checked
+
+
+class _Checked(Concrete):
+    def primitive(self, name: str, kind: str) -> Primitive:
+        plain, target = super().primitive(name, kind), name.removeprefix("to_")
+        if target in LARGEST_FLOAT:
+            return _within(-LARGEST_FLOAT[target], LARGEST_FLOAT[target], target, plain)
+        if kind in FLOAT_KINDS:
+            return _finite(name, kind, plain) if name in _MAY_LEAVE_THE_FINITE else plain
+        if kind == ABSTRACT_INT and target in INTEGER_RANGE:
+            return _within(*INTEGER_RANGE[target], target, plain)
+        if name == "shl":
+            return _exact(name, kind, plain, lambda a, count: a << min(count, 64))
+        return _exact(name, kind, plain, plain) if kind == ABSTRACT_INT and name in _SYMBOLS else plain
+
+
+_CHECKED = _Checked()
+
+
+class _Wrapping(_Checked):
+    """For built-in functions, whose own shifts may drop bits."""
+
+    def primitive(self, name: str, kind: str) -> Primitive:
+        return Concrete.primitive(self, name, kind) if name == "shl" else super().primitive(name, kind)
+
+
+_WRAPPING = _Wrapping()
+
+
+def check_arguments(op: Op, param_types: Sequence[Type], args: Sequence[Value | None]) -> None:
+    """Raise the error that the constant arguments of a call give, if any. The others are None."""
+    check = ARGUMENT_CHECKS.get(op.name)
+    if check:
+        return check(param_types, args)
+    # A buffer view's limits do not depend on the type that it views, so any will do.
+    template = param_types[0] if op.name in ("bufferView", "bufferArrayView") else None
+    overload = resolve(op, tuple(param_types), False, template)
+    for index, low, high in overload.limits if overload else ():
+        for value in known_lanes(args[index]):
+            if overload and not low <= value <= high:
+                message = f"the '{overload.roles[index]}' of {op} must be from {low} to {high}, not {value}"
+                raise EvaluationError(message, index)
+    return None
+
+
+def _quotient_fits(types: Sequence[Type], args: Sequence[Value]) -> None:
+    kind = str(types[0].scalar)
+    if kind in INTEGER_RANGE:
+        count = max(type.lanes for type in types)
+        lhs, rhs = (arg if isinstance(arg, tuple) else (arg,) * count for arg in args)
+        if (INTEGER_RANGE[kind][0], -1) in zip(lhs, rhs, strict=True):
+            raise _unrepresentable("div", (INTEGER_RANGE[kind][0], -1), kind)
+
+
+@lru_cache(maxsize=2048)
+def constant_evaluator(op: Op, param_types: tuple[Type, ...], result_type: Type) -> Callable[..., Value]:
+    """`evaluate_constant`, prepared for one overload."""
+    compute = meaning(_CHECKED if op is ops.SHL else _WRAPPING, op, param_types, result_type)
+    check = ARGUMENT_CHECKS.get(op.name)
+    if check is None:
+        return compute
+
+    def checked(*args: Value) -> Value:
+        check(param_types, args)
+        if op is ops.DIV or op is ops.REM:
+            _quotient_fits(param_types, args)
+        return compute(*args)
+
+    return checked
+
+
+def evaluate_constant(op: Op, param_types: Sequence[Type], result_type: Type, args: Sequence[Value]) -> Value:
+    """The value of a pure operation on constants that already have the parameters' types. Raises EvaluationError."""
+    return constant_evaluator(op, tuple(param_types), result_type)(*args)
+
+
+def convert_constant(value: Value, from_type: Type, to_type: Type) -> Value:
+    """An automatic conversion or a value conversion, of composites too. Raises EvaluationError."""
+    if from_type is to_type or value is None:
+        return value
+    if isinstance(from_type, Array | Struct):
+        return tuple(
+            convert_constant(child_data(from_type, value, index), from_type.child(index), to_type.child(index))
+            for index in range(len(value))
+        )
+    return constant_evaluator(ops.CONVERT, (from_type,), to_type)(value)

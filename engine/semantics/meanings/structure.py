@@ -1,0 +1,107 @@
+"""Operations that build values, take them apart or retype them. Each is prepared from the types that it works at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import repeat
+
+from ...ir.terms import child_data, zero_data
+from ...ir.types import ABSTRACT_INT, F16, Matrix, Type, Vector, child_count
+from ..algebra import Algebra, Scalars, Value, map_scalars, scalars_of
+from .bits import pack, unpack
+from .numeric import Meaning, convert
+
+
+def primitives_of(algebra: Algebra, type: Type) -> Scalars:
+    assert type.scalar, type
+    return algebra.of(type.scalar.name)
+
+
+def lift(algebra: Algebra, type: Type, data: Value) -> Value:
+    """The data of an IR constant as a value of this algebra, with every zero written out."""
+    if type.lanes == 1:
+        return algebra.constant(type.name, data)
+    count = child_count(type) or 0
+    return tuple(lift(algebra, type.child(k), child_data(type, data, k)) for k in range(count))
+
+
+def spread(lane: Meaning, arg_types: Sequence[Type], shape: Type) -> Meaning:
+    """A function of scalars, applied to each lane of `shape`. A scalar argument goes to every lane."""
+    if shape.lanes == 1:
+        return lane
+    if isinstance(shape, Matrix):
+        lane = spread(lane, [type if type.lanes == 1 else type.child() for type in arg_types], shape.element)
+    shared = [type.lanes == 1 for type in arg_types]
+    if not any(shared):
+        return lambda *args: tuple(map(lane, *args))
+    return lambda *args: tuple(map(lane, *[repeat(a) if one else a for a, one in zip(args, shared, strict=True)]))
+
+
+def _construct(algebra: Algebra, arg_types: Sequence[Type], result: Type) -> Meaning:
+    if isinstance(result, Vector) and len(arg_types) != result.count:
+        return lambda *parts: tuple(scalars_of(parts))
+    return lambda *parts: parts
+
+
+def _index(algebra: Algebra, arg_types: Sequence[Type], result: Type) -> Meaning:
+    u32, source = algebra.of("u32"), primitives_of(algebra, arg_types[1])
+
+    def element(parts: Value, index: Value) -> Value:
+        if parts is None:
+            return zero_data(result)
+        known = algebra.known(index)
+        if known is not None and 0 <= known < len(parts):
+            return parts[known]
+        # The usual result for an index out of bounds is that of the clamp which the compiler adds.
+        position, usual = convert(source, u32, index), parts[-1]
+        if known is None:
+            for k in reversed(range(len(parts) - 1)):
+                usual = map_scalars(partial(_choose, u32.eq(position, u32.const(k))), parts[k], usual)
+
+        def unspecified(scalar: Value) -> Value:
+            return algebra.unspecified(
+                "element", (position, scalar), scalar, lambda: u32.le(u32.const(len(parts)), position)
+            )
+
+        return map_scalars(unspecified, usual)
+
+    def _choose(condition: Value, yes: Value, no: Value) -> Value:
+        return algebra.of(yes.kind).select(condition, yes, no)
+
+    return element
+
+
+def _convert(algebra: Algebra, arg_types: Sequence[Type], result: Type) -> Meaning:
+    lane = partial(convert, primitives_of(algebra, arg_types[0]), primitives_of(algebra, result))
+    return spread(lane, arg_types, result)
+
+
+def _bitcast(algebra: Algebra, arg_types: Sequence[Type], result: Type) -> Meaning:
+    [type] = arg_types
+    if type is result or type.scalar is ABSTRACT_INT:
+        return _convert(algebra, arg_types, result)
+    u32, source, target = algebra.of("u32"), primitives_of(algebra, type), primitives_of(algebra, result)
+    to_word = source.to_bits if source.is_float else partial(convert, source, u32)
+    from_word = target.from_bits if target.is_float else partial(convert, u32, target)
+
+    def reinterpret(value: Value) -> Value:
+        words = [to_word(scalar) for scalar in scalars_of(value)]
+        if type.scalar is F16:
+            words = [pack(u32, words[k : k + 2]) for k in range(0, len(words), 2)]
+        elif result.scalar is F16:
+            words = [half for word in words for half in unpack("u32", 2, u32, word)]
+        return tuple(map(from_word, words)) if result.lanes > 1 else from_word(words[0])
+
+    return reinterpret
+
+
+TYPED: dict[str, Callable[[Algebra, Sequence[Type], Type], Meaning]] = {
+    "construct": _construct,
+    "splat": lambda algebra, arg_types, result: lambda scalar: (scalar,) * result.lanes,
+    "index": _index,
+    "convert": _convert,
+    "bitcast": _bitcast,
+    "keep": lambda algebra, arg_types, result: lambda value: value,
+    "let": lambda algebra, arg_types, result: lambda value: value,
+}

@@ -1,0 +1,196 @@
+"""The primitives as hash-consed terms, which a solver can reason about.
+
+Terms are plain Python: building them needs no solver, and two sides that turn out to be the same term need none at
+all. The few simplifications here are trusted by every proof, so keep them few.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from .algebra import FLOAT_KINDS, Algebra, Primitive, Value, map_scalars, scalars_of
+from .concrete import CONCRETE, to_bits
+
+CONSTANT = "const"
+INPUT = "input"
+"""A function of its operands of which nothing more is known. With no operands it is a variable."""
+
+CHOICE_PREFIX = "?"
+"""Starts the label of an input that stands for a freedom which the specification leaves to the implementation."""
+
+_COMMUTATIVE = frozenset({"add", "mul", "and_", "or_", "xor", "eq", "same"})
+_RESULT_KINDS = {
+    **dict.fromkeys(("eq", "lt", "le", "same"), "bool"),
+    **{f"to_{kind}": kind for kind in ("i32", "u32", "f32", "f16")},
+    "to_bits": "u32",
+    "exponent": "i32",
+}
+
+
+class Term:
+    """A scalar. `name` is the primitive, taken from the kind `domain`; `payload` is a constant's value or a label."""
+
+    __slots__ = ("args", "domain", "kind", "name", "order", "payload")
+
+    def __init__(self, name: str, domain: str, args: tuple[Term, ...], payload: Value, order: int) -> None:
+        self.name = name
+        self.domain = domain
+        self.kind = _RESULT_KINDS.get(name, domain)
+        self.args = args
+        self.payload = payload
+        self.order = order
+
+    @property
+    def is_constant(self) -> bool:
+        return self.name == CONSTANT
+
+    @property
+    def is_choice(self) -> bool:
+        return self.name == INPUT and self.payload.startswith(CHOICE_PREFIX)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a meaning cannot branch on a value; use select")
+
+    def __repr__(self) -> str:
+        return f"<{self.name if self.payload is None else self.payload}: {self.kind}>"
+
+
+def _rank(term: Term) -> tuple[bool, int]:
+    return term.name == CONSTANT, term.order
+
+
+def subterms(roots: Iterable[Term]) -> list[Term]:
+    """Every term under the roots, once, each after its operands."""
+    done: dict[Term, None] = {}
+    for root in roots:
+        stack = [root]
+        while stack:
+            waiting = [arg for arg in reversed(stack[-1].args) if arg not in done]
+            if waiting:
+                stack += waiting
+            else:
+                done[stack.pop()] = None
+    return list(done)
+
+
+class Symbolic(Algebra):
+    """Builds terms. With `choices`, each freedom in a meaning is an input; without, the usual result is taken."""
+
+    def __init__(self, choices: bool = False) -> None:
+        super().__init__()
+        self.choices = choices
+        self.requirements: list[tuple[str, Term]] = []
+        """The precondition of each native operation built so far whose behaviour is undefined outside it."""
+        self._terms: dict[tuple[object, ...], Term] = {}
+        self.true = self.constant("bool", True)
+        self.false = self.constant("bool", False)
+
+    def constant(self, kind: str, value: Value) -> Term:
+        return self._intern((kind, to_bits(kind, value)), CONSTANT, kind, (), value)
+
+    def variable(self, label: str, kind: str) -> Term:
+        return self.uninterpreted(label, (), kind)
+
+    def uninterpreted(self, label: str, args: Sequence[Term], kind: str) -> Term:
+        return self._intern((INPUT, label, kind, *args), INPUT, kind, tuple(args), label)
+
+    def all(self, conditions: Iterable[Term]) -> Term:
+        return self._fold("and_", conditions, self.true)
+
+    def any(self, conditions: Iterable[Term]) -> Term:
+        return self._fold("or_", conditions, self.false)
+
+    def not_(self, condition: Term) -> Term:
+        return self.apply("not_", "bool", (condition,))
+
+    def select(self, condition: Term, yes: Value, no: Value) -> Value:
+        """Choose between two values of any one type."""
+        return map_scalars(lambda a, b: self.apply("select", a.kind, (condition, a, b)), yes, no)
+
+    def same(self, left: Value, right: Value) -> Term:
+        """Whether two values of one type have the same bits, taking every NaN for one."""
+        pairs = zip(scalars_of(left), scalars_of(right), strict=True)
+        return self.all(self.apply("same", a.kind, (a, b)) for a, b in pairs)
+
+    def substitute(self, root: Term, replacements: Mapping[Term, Term]) -> Term:
+        rebuilt = dict(replacements)
+        for term in subterms([root]):
+            if term in rebuilt:
+                continue
+            args = tuple(rebuilt[arg] for arg in term.args)
+            if args == term.args:
+                rebuilt[term] = term
+            elif term.name == INPUT:
+                rebuilt[term] = self.uninterpreted(term.payload, args, term.kind)
+            else:
+                rebuilt[term] = self.apply(term.name, term.domain, args)
+        return rebuilt[root]
+
+    def primitive(self, name: str, kind: str) -> Primitive:
+        concrete = CONCRETE.primitive(name, kind)
+        if name == CONSTANT:
+            return lambda value: self.constant(kind, concrete(value))
+        return lambda *args: self.apply(name, kind, args)
+
+    def either(self, name: str, operands: Sequence[Value], usual: Value, other: Callable[[], Value]) -> Value:
+        if not self.choices:
+            return usual
+        return self.select(self.uninterpreted(CHOICE_PREFIX + name, operands, "bool"), other(), usual)
+
+    def unspecified(self, name: str, operands: Sequence[Value], usual: Value, when: Callable[[], Value]) -> Value:
+        if not self.choices:
+            return usual
+        return self.select(when(), self.uninterpreted(f"{CHOICE_PREFIX}any {name}", operands, usual.kind), usual)
+
+    def require(self, name: str, condition: Callable[[], Value]) -> None:
+        self.requirements.append((name, condition()))
+
+    def known(self, scalar: Value) -> Value | None:
+        return scalar.payload if scalar.is_constant else None
+
+    def apply(self, name: str, domain: str, args: tuple[Term, ...]) -> Term:
+        """The primitive `name` of the kind `domain` on these terms."""
+        if name in _COMMUTATIVE and _rank(args[0]) > _rank(args[1]):
+            args = (args[1], args[0])
+        key = (name, domain, *args)
+        term = self._terms.get(key)
+        if term is None:
+            term = self._simplified(name, domain, args)
+            if term is None:
+                term = Term(name, domain, args, None, len(self._terms))
+            self._terms[key] = term
+        return term
+
+    def _simplified(self, name: str, domain: str, args: tuple[Term, ...]) -> Term | None:
+        first, last = args[0], args[-1]
+        if name == "select":
+            if first.is_constant:
+                return args[1] if first.payload else last
+            return last if args[1] is last else None
+        if all(arg.name == CONSTANT for arg in args):
+            value = CONCRETE.primitive(name, domain)(*(arg.payload for arg in args))
+            return self.constant(_RESULT_KINDS.get(name, domain), value)
+        if first is last and (name == "same" or (name in ("eq", "le") and domain not in FLOAT_KINDS)):
+            return self.true
+        if name in ("and_", "or_") and first is last:
+            return first
+        if name in ("and_", "or_") and domain == "bool" and last.is_constant:
+            return first if last.payload == (name == "and_") else last
+        if name == "not_" and first.name == "not_":
+            return first.args[0]
+        if name in ("to_i32", "to_u32") and first.name in ("to_i32", "to_u32") and name == f"to_{first.domain}":
+            return first.args[0]
+        if name == "from_bits" and first.name == "to_bits" and first.domain == domain:
+            return first.args[0]
+        return None
+
+    def _fold(self, name: str, conditions: Iterable[Term], result: Term) -> Term:
+        for condition in conditions:
+            result = self.apply(name, "bool", (result, condition))
+        return result
+
+    def _intern(self, key: tuple[object, ...], name: str, kind: str, args: tuple[Term, ...], payload: Value) -> Term:
+        term = self._terms.get(key)
+        if term is None:
+            term = self._terms[key] = Term(name, kind, args, payload, len(self._terms))
+        return term
