@@ -28,6 +28,23 @@ class Problem(Exception):
         self.notes = notes
 
 
+class AlreadyReported(Exception):
+    """Abandons a statement or declaration that mentions something whose own error has been recorded."""
+
+
+class TooManyErrors(Exception):
+    """Ends the check early."""
+
+
+def place_of(span: tuple[int, int] | None) -> Span:
+    """The position of a piece of IR."""
+    return Span(*span or (0, 0))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A "did you mean" to end a message with, or nothing when no known name is close."""
     from difflib import get_close_matches

@@ -77,6 +77,10 @@ class Member(Expression):
     base: Expression
     name: str
 
+    @property
+    def name_span(self) -> Node:
+        return Node(self.end - len(self.name), self.end)
+
 
 @node
 class Attribute(Node):

@@ -28,9 +28,10 @@ _LEADING_ZERO = re.compile(r"0[0-9]+[iufh]?")
 _BLOCK_COMMENT_MARK = re.compile(r"/\*|\*/")
 
 _TEMPLATE_OWNERS = frozenset(["NAME", "var"])
-_OPERAND_ENDS = frozenset(["NAME", "NUMBER", ")", "]", "true", "false"])
-_STATEMENT_MARKS = frozenset([";", "{", ":", "=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", "=>"])
-_TEMPLATE_MARKS = _STATEMENT_MARKS | {">", ">>", ">=", ">>=", "(", "[", ")", "]", "&&", "||", END}
+_STATEMENT_MARKS = frozenset([";", "{", ":", "=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<="])
+_RULE_MARKS = frozenset(["=>", "when", "or"])
+"""Kinds of token that end an expression in the rule language, and that WGSL does not have."""
+_TEMPLATE_MARKS = _STATEMENT_MARKS | _RULE_MARKS | {">", ">>", ">=", ">>=", "(", "[", ")", "]", "&&", "||", END}
 
 
 class Lexer:
@@ -61,7 +62,7 @@ class Lexer:
         tokens = list(zip(kinds, texts, starts, strict=False))
         splits = _discover_templates(tokens, kinds)
         if "--" in known:
-            splits |= _subtracted_negations(tokens, kinds)
+            splits |= _double_minuses(tokens, kinds)
         if not splits:
             return tokens
         return [piece for at, token in enumerate(tokens) for piece in splits.get(at) or (token,)]
@@ -165,10 +166,10 @@ def _discover_templates(tokens: list[Token], kinds: list[str]) -> dict[int, list
     return splits
 
 
-def _subtracted_negations(tokens: list[Token], kinds: list[str]) -> dict[int, list[Token]]:
-    """Finds each `--` that stands between two operands, as in `a--b`."""
+def _double_minuses(tokens: list[Token], kinds: list[str]) -> dict[int, list[Token]]:
+    """Finds each `--` that is no decrement, as in `a--b`."""
     return {
         at: [("-", "-", tokens[at][2]), ("-", "-", tokens[at][2] + 1)]
         for at in compress(count(), map("--".__eq__, kinds))
-        if kinds[at - 1] in _OPERAND_ENDS and kinds[at + 1] not in (";", ")", "}", END)
+        if kinds[at + 1] not in (";", ")", "}", END)
     }

@@ -28,6 +28,8 @@ def explain(tokens: Sequence[Token], index: int, expected: Sequence[str], stack:
     here = Span(start, start + len(text))
     if kind == INVALID:
         return Problem(why_invalid(text), here)
+    if kind == "-" and tokens[index + 1] == ("-", "-", start + 1):
+        kind = text = "--"
     if (special := _common_mistake(kind, previous, expected, stack)) is not None:
         return Problem(special, here)
 

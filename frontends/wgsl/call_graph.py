@@ -1,0 +1,99 @@
+"""The checks that follow calls: recursion, what each stage may use, and the sizes of viewed buffers."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from retint.engine.ir import Function, Global, Param, Value
+from retint.engine.ir.types import Pointer
+from retint.engine.ir.walk import root_of
+
+from .context import Facts
+from .problems import Problem, Spanned, one_of, place_of
+
+FactsByFunction = Mapping[Function, Facts]
+
+
+def callees_first(facts: FactsByFunction) -> list[Function]:
+    """The functions in the order of the source, but each after those that it calls."""
+    ordered: dict[Function, None] = {}
+    for root in facts:
+        path = {} if root in ordered else {root: iter(facts[root].calls)}
+        while path:
+            function = next(reversed(path))
+            for call, node in path[function]:
+                if call.callee in path:
+                    names = [step.name for step in path]
+                    raise cycle([*names[names.index(call.callee.name) :], call.callee.name], node.callee)
+                if call.callee not in ordered:
+                    path[call.callee] = iter(facts[call.callee].calls)
+                    break
+            else:
+                del path[function]
+                ordered[function] = None
+    return list(ordered)
+
+
+def cycle(names: list[str], at: Spanned) -> Problem:
+    shown = names if len(names) < 12 else [*names[:5], "...", *names[-5:]]
+    return Problem(f"'{names[0]}' depends on itself, and WGSL has no recursion: {' -> '.join(shown)}", at)
+
+
+def inherit_from_callees(functions: list[Function], facts: FactsByFunction) -> None:
+    """Adds to the uses and stage limits of each function those of its callees, which come first in `functions`."""
+    for function in functions:
+        own = facts[function]
+        for callee in dict.fromkeys([call.callee for call, _ in own.calls]):
+            inherited = facts[callee]
+            own.uses = inherited.uses | own.uses
+            own.stage_limits = inherited.stage_limits | own.stage_limits
+        function.static_uses = list(own.uses)
+
+
+def check_stage(entry: Function, facts: Facts) -> Iterator[Problem]:
+    """What an entry point uses that its stage does not have, or that cannot be used together."""
+    note = (f"it is used by the {entry.stage} shader '{entry.name}'", place_of(entry.span))
+    for stages, (what, at) in facts.stage_limits.items():
+        if entry.stage not in stages:
+            yield Problem(f"{what} works only in a {one_of(stages)} shader", at, note)
+    slots: dict[object, Global] = {}
+    for variable, at in facts.uses.items():
+        if not isinstance(variable, Global):
+            continue
+        if variable.space == "workgroup" and entry.stage != "compute":
+            yield Problem(f"the workgroup variable '{variable.name}' works only in a compute shader", at, note)
+        elif variable.binding and entry.stage == "vertex" and getattr(variable.type, "access", "read") != "read":
+            yield Problem(f"a vertex shader cannot use '{variable.name}', because it can be written", at, note)
+        if variable.binding or variable.space == "immediate":
+            other = slots.setdefault(variable.binding, variable)
+            if other is not variable:
+                both = "have @group({}) @binding({})".format(*variable.binding) if variable.binding else "are immediate"
+                message = f"'{entry.name}' uses '{other.name}' and '{variable.name}', which both {both}"
+                yield Problem(message, place_of(variable.span), ("the other is here", place_of(other.span)))
+
+
+class _View(NamedTuple):
+    needed: int
+    at: Spanned
+
+
+def check_viewed_buffers(functions: list[Function], facts: FactsByFunction) -> Iterator[Problem]:
+    """Each buffer that is passed to a function which views more bytes than it has."""
+    largest: dict[Value, _View] = {}
+
+    def note(root: Value, view: _View) -> None:
+        if isinstance(root, Param) and (root not in largest or largest[root].needed < view.needed):
+            largest[root] = view
+
+    for function in functions:
+        for root, needed, at in facts[function].views:
+            note(root, _View(needed, at))
+        for call, node in facts[function].calls if largest else ():
+            for param, arg, written in zip(call.callee.params, call.args, node.arguments, strict=True):
+                if view := largest.get(param):
+                    root = root_of(arg)
+                    assert isinstance(root.type, Pointer)
+                    if 0 < (size := root.type.store.size) < view.needed:
+                        message = f"this buffer has {size} bytes, but a view of it needs {view.needed}"
+                        yield Problem(message, written, ("the view is here", view.at))
+                    else:
+                        note(root, view)

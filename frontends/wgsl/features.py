@@ -1,0 +1,80 @@
+"""The extensions of WGSL, and which of them a module may use."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .problems import suggestion
+
+DISABLE_UNIFORMITY_ANALYSIS = "chromium_disable_uniformity_analysis"
+
+ENABLE_EXTENSIONS = (
+    "f16",
+    "clip_distances",
+    "dual_source_blending",
+    "primitive_index",
+    "subgroups",
+    "subgroup_size_control",
+    DISABLE_UNIFORMITY_ANALYSIS,
+)
+
+LANGUAGE_EXTENSIONS = (
+    "readonly_and_readwrite_storage_textures",
+    "packed_4x8_integer_dot_product",
+    "unrestricted_pointer_parameters",
+    "pointer_composite_access",
+    "uniform_buffer_standard_layout",
+    "subgroup_id",
+    "subgroup_uniformity",
+    "texture_and_sampler_let",
+    "texture_formats_tier1",
+    "linear_indexing",
+    "immediate_address_space",
+    "fragment_depth",
+    "buffer_view",
+    "swizzle_assignment",
+)
+
+
+class Features(NamedTuple):
+    """The extensions that a module may use, and those that its directives may name."""
+
+    usable: frozenset[str]
+    nameable: frozenset[str]
+
+
+_EVERYTHING = frozenset(ENABLE_EXTENSIONS + LANGUAGE_EXTENSIONS)
+ALL_FEATURES = Features(_EVERYTHING, _EVERYTHING)
+
+# Found by loading a shader for each extension in wgpu-native 29, as the tests do again.
+_WGPU_KNOWS = frozenset(
+    [
+        "f16",
+        "clip_distances",
+        "dual_source_blending",
+        "primitive_index",
+        "readonly_and_readwrite_storage_textures",
+        "packed_4x8_integer_dot_product",
+        "pointer_composite_access",
+    ]
+)
+_WGPU_HAS_UNNAMED = frozenset(["texture_and_sampler_let", "texture_formats_tier1", "immediate_address_space"])
+
+PRESETS = {
+    "all": ALL_FEATURES,
+    "none": Features(frozenset(), frozenset()),
+    "wgpu": Features(_WGPU_KNOWS | _WGPU_HAS_UNNAMED, _WGPU_KNOWS),
+}
+
+
+def select_features(names: str | Iterable[str] | None) -> Features:
+    """The union of the named extensions and presets, or everything for None. One string may list several by commas."""
+    if names is None:
+        return ALL_FEATURES
+    usable, nameable = PRESETS["none"]
+    for name in names.replace(",", " ").split() if isinstance(names, str) else names:
+        if name not in PRESETS and name not in _EVERYTHING:
+            known = [*PRESETS, *ENABLE_EXTENSIONS, *LANGUAGE_EXTENSIONS]
+            raise ValueError(f"unknown feature {name!r}{suggestion(str(name), known)}")
+        added = PRESETS.get(name) or Features(frozenset([name]), frozenset([name]))
+        usable, nameable = usable | added.usable, nameable | added.nameable
+    return Features(usable, nameable)

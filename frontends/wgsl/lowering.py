@@ -1,0 +1,156 @@
+"""Checks a whole module and lowers it: directives, declarations in any order, bodies, then the call graph."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
+
+from retint.engine.ir import Builder, Function, Module, Override
+from retint.engine.ir.types import Pointer
+
+from . import aliasing, call_graph, declarations, limits
+from .attributes import read_filter, word
+from .context import Facts
+from .expressions import ExpressionChecker
+from .features import ENABLE_EXTENSIONS, LANGUAGE_EXTENSIONS, Features
+from .problems import AlreadyReported, Problem, Spanned, place_of
+from .statements import BodyLowering
+from .symbols import Meaning, Reference, Symbol
+from .syntax import ast
+
+_KINDS = {ast.Struct: "struct", ast.Alias: "alias", ast.Function: "fn"}
+
+
+class ModuleLowering(ExpressionChecker):
+    """Fills `module`, which is sound only if `remarks` ends up without an error."""
+
+    def __init__(self, module: Module, features: Features) -> None:
+        super().__init__(module.terms, features)
+        self._module = module
+        self.overrides = module.overrides
+        self._underway: dict[str, None] = {}
+        self._override_ids: dict[int, Override] = {}
+        self._facts: dict[Function, Facts] = {}
+
+    def lower(self, unit: ast.TranslationUnit) -> None:
+        for directive in unit.directives:
+            self._attempt(partial(self._directive, directive), directive)
+        self.filters = self._module.filters
+        named = [node for node in unit.declarations if not isinstance(node, ast.ConstAssert) and self._introduce(node)]
+        for node in named:
+            symbol = self.scope[node.name.text]
+            if symbol.meaning is None:
+                self._attempt(partial(symbol.settle, node.name), node.name)
+        for assertion in unit.declarations:
+            if isinstance(assertion, ast.ConstAssert):
+                self._attempt(partial(declarations.const_assert, self, assertion), assertion)
+
+        self.in_function, self.terms_only = True, False
+        for node in named:
+            function = self.scope[node.name.text].meaning
+            if isinstance(node, ast.Function) and isinstance(function, Function):
+                self.facts = self._facts[function]
+                self._attempt(partial(BodyLowering(self, function).lower, node), node.name)
+                function.override_expressions = list(self.facts.override_expressions)
+        self._attempt(self._check_call_graph, place_of(None))
+
+    @property
+    def is_collective(self) -> bool:
+        """Whether anything here may need uniform control flow. All that does is limited to some stages."""
+        return any(facts.stage_limits for facts in self._facts.values())
+
+    def _attempt(self, step: Callable[[], object], at: Spanned) -> None:
+        try:
+            step()
+        except Problem as problem:
+            self.report(problem)
+        except AlreadyReported:
+            pass
+        except RecursionError:
+            self.report(Problem("this declaration and those that it mentions nest too deeply", at))
+
+    def _directive(self, node: ast.Directive) -> None:
+        module = self._module
+        if node.keyword == "diagnostic":
+            rule, severity = read_filter(self, node.arguments, node)
+            if module.filters.setdefault(rule, severity) != severity:
+                raise Problem(f"an earlier directive gives '{rule}' the severity '{module.filters[rule]}'", node)
+            return
+        is_enable = node.keyword == "enable"
+        known: Sequence[str] = ENABLE_EXTENSIONS if is_enable else LANGUAGE_EXTENSIONS
+        listed = module.enables if is_enable else module.requires
+        for argument in node.arguments:
+            name = word(argument, known, f"an extension that '{node.keyword}' takes")
+            if name not in self.features.nameable:
+                fault = "cannot be named by" if name in self.features.usable else "is not among"
+                raise Problem(f"the extension '{name}' {fault} the features", argument)
+            for implied in ("subgroups", name) if name == "subgroup_size_control" else (name,):
+                if implied not in listed:
+                    listed.append(implied)
+            self.enabled.update(module.enables)
+
+    def _introduce(self, node: ast.GlobalDeclaration) -> bool:
+        """Puts a name in scope, to be settled when it is first needed."""
+        if (first := self.scope.get(node.name.text)) is not None:
+            self.report(declarations.redeclared(node.name, first.at))
+            return False
+        kind = node.keyword if isinstance(node, ast.Declaration) else _KINDS[type(node)]
+        self.scope[node.name.text] = Symbol(kind, node.name, None, partial(self._settle, node))
+        return True
+
+    def _settle(self, node: ast.GlobalDeclaration, mention: ast.Name) -> Meaning:
+        name = node.name.text
+        if name in self._underway:
+            names = list(self._underway)
+            raise call_graph.cycle([*names[names.index(name) :], name], mention)
+        what = "the length of this chain of declarations that are used before they are declared"
+        limits.check_limit(len(self._underway), limits.FORWARD_REFERENCES, what, mention)
+        symbol = self.scope[name]
+        outer = self.facts, self.builder, self.evaluating
+        self.facts, self.builder, self.evaluating = Facts(), Builder(self.terms), True
+        self._underway[name] = None
+        try:
+            symbol.meaning = self._declare(node)
+            symbol.uses = None if isinstance(node, ast.Function) else self.facts.uses
+            return symbol.meaning
+        finally:
+            symbol.fail()
+            del self._underway[name]
+            self.facts, self.builder, self.evaluating = outer
+
+    def _declare(self, node: ast.GlobalDeclaration) -> Meaning:
+        if isinstance(node, ast.Function):
+            function = declarations.signature(self, node)
+            self._facts[function] = self.facts
+            return function
+        if isinstance(node, ast.Alias):
+            return self.type(node.type)
+        if isinstance(node, ast.Struct):
+            self._module.structs.append(struct := declarations.struct(self, node))
+            return struct
+        if node.keyword == "const":
+            return declarations.constant(self, node)
+        if node.keyword == "override":
+            return self._override(node)
+        variable = declarations.global_variable(self, node)
+        self._module.globals.append(variable)
+        self.facts.uses[variable] = node.name
+        return Reference(variable, variable.type) if isinstance(variable.type, Pointer) else variable
+
+    def _override(self, node: ast.Declaration) -> Override:
+        override = declarations.override(self, node)
+        if override.id is not None and (first := self._override_ids.setdefault(override.id, override)) is not override:
+            raise Problem(f"'@id({override.id})' is taken", node.name, (f"by '{first.name}'", place_of(first.span)))
+        self.overrides.append(override)
+        self.facts.uses[override] = node.name
+        return override
+
+    def _check_call_graph(self) -> None:
+        facts = self._facts
+        functions = self._module.functions = call_graph.callees_first(facts)
+        call_graph.inherit_from_callees(functions, facts)
+        for problem in chain(
+            *[call_graph.check_stage(entry, facts[entry]) for entry in self._module.entry_points],
+            call_graph.check_viewed_buffers(functions, facts),
+            aliasing.check_aliasing(functions, facts),
+        ):
+            self.report(problem)

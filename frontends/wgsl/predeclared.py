@@ -1,0 +1,191 @@
+"""The names that WGSL declares: types, type generators, enumerants and built-in functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import cast
+
+from retint.engine.ir import Const, Override, Type, ops, types
+from retint.engine.ir.types import Access, Scalar, Space
+
+from . import traits
+from .context import Context
+from .problems import Problem, Spanned, one_of
+from .symbols import Enumerant, Generator, Meaning
+from .syntax import ast
+
+ADDRESS_SPACE = "address space"
+ACCESS_MODE = "access mode"
+TEXEL_FORMAT = "texel format"
+
+_CORE_FORMATS = """
+    rgba8unorm rgba8snorm rgba8uint rgba8sint bgra8unorm rgba16uint rgba16sint rgba16float
+    r32uint r32sint r32float rg32uint rg32sint rg32float rgba32uint rgba32sint rgba32float"""
+_TIER_1_FORMATS = """
+    r8unorm r8snorm r8uint r8sint rg8unorm rg8snorm rg8uint rg8sint r16unorm r16snorm r16uint r16sint r16float
+    rg16unorm rg16snorm rg16uint rg16sint rg16float rgba16unorm rgba16snorm rgb10a2unorm rgb10a2uint rg11b10ufloat"""
+_SUFFIXES = {"i": types.I32, "u": types.U32, "f": types.F32, "h": types.F16}
+_FLOATS = (types.F32, types.F16)
+_SCALARS = (types.BOOL, *_SUFFIXES.values())
+_NOT_A_PART = traits.OPAQUE | traits.BUFFER | traits.OVERRIDE_SIZED
+
+_Arguments = Sequence[ast.Expression]
+
+
+def space_and_access(
+    cx: Context, space_node: ast.Expression, access_node: ast.Expression | None
+) -> tuple[Space, Access]:
+    """The address space of a variable or pointer, and its access mode, which may be left to the default."""
+    space = cast(Space, cx.enumerant(space_node, ADDRESS_SPACE))
+    if access_node is None:
+        return space, "read_write" if space in ("function", "private", "workgroup") else "read"
+    access = cast(Access, cx.enumerant(access_node, ACCESS_MODE))
+    if space != "storage":
+        raise Problem("an access mode may be given for the 'storage' address space only", access_node)
+    if access == "write":
+        raise Problem("the access mode of 'storage' must be 'read' or 'read_write'", access_node)
+    return space, access
+
+
+def check_store_type(cx: Context, store: Type, space: Space, access: Access, at: Spanned) -> None:
+    """Raises unless memory in that address space can hold `store`."""
+    cx.traits.refuse(store, traits.BANNED_IN_SPACE[space], f"used in the '{space}' address space", at)
+    if access == "read":
+        cx.traits.refuse(store, traits.ATOMIC, "used without the 'read_write' access mode", at)
+    if space == "uniform" and "uniform_buffer_standard_layout" not in cx.features.usable:
+        traits.check_extended_alignment(store, at)
+
+
+def check_part(cx: Context, part: Type, what: str, at: Spanned, *, may_be_unsized: bool = False) -> None:
+    """Raises unless `part` can be an element of an array or a member of a structure."""
+    cx.traits.refuse(part, _NOT_A_PART | (0 if may_be_unsized else traits.RUNTIME_SIZED), what, at)
+
+
+def array_of(cx: Context, element: Type, count: int | Override | None, at: Spanned) -> types.Array:
+    check_part(cx, element, "the element of an array", at)
+    array = types.array(element, count)
+    cx.traits.check_extent(array, at)
+    return array
+
+
+def _scalar(cx: Context, node: ast.Expression, owner: ast.Name, allowed: Sequence[Scalar]) -> Scalar:
+    type = cx.type(node)
+    if not isinstance(type, Scalar) or type not in allowed:
+        raise Problem(f"'{owner.text}' takes {one_of(map(repr, map(str, allowed)))}, not '{type}'", node)
+    return type
+
+
+def _count(cx: Context, node: ast.Expression, what: str) -> int | Override:
+    count = cx.integer(cx.early_value(node, what, overridable=True), what, node)
+    if isinstance(count, Const):
+        if count.data <= 0:
+            raise Problem(f"{what} must be greater than 0, but it is {count.data}", node)
+        return int(count.data)
+    bare = node
+    while isinstance(bare, ast.Parenthesised):
+        bare = bare.inner
+    if isinstance(count, Override) and isinstance(bare, ast.Name):
+        return count
+    # Any other override-expression makes a type that equals no other.
+    unnamed = Override(count.type, f"count_{len(cx.overrides)}", (node.start, node.end), count, settable=False)
+    cx.overrides.append(unnamed)
+    cx.facts.uses[unnamed] = node
+    return unnamed
+
+
+def _vector(lanes: int, cx: Context, name: ast.Name, arguments: _Arguments) -> Type:
+    return types.vector(_scalar(cx, arguments[0], name, _SCALARS), lanes)
+
+
+def _matrix(columns: int, rows: int, cx: Context, name: ast.Name, arguments: _Arguments) -> Type:
+    return types.matrix(_scalar(cx, arguments[0], name, _FLOATS), columns, rows)
+
+
+def _array(cx: Context, name: ast.Name, arguments: _Arguments) -> Type:
+    element = cx.type(arguments[0])
+    return array_of(cx, element, _count(cx, arguments[1], "the count of an array") if arguments[1:] else None, name)
+
+
+def _atomic(cx: Context, name: ast.Name, arguments: _Arguments) -> Type:
+    return types.atomic(_scalar(cx, arguments[0], name, (types.I32, types.U32)))
+
+
+def _buffer(cx: Context, name: ast.Name, arguments: _Arguments) -> Type:
+    size = _count(cx, arguments[0], "the size of a buffer") if arguments else None
+    unit = 2 if "f16" in cx.enabled else 4
+    if isinstance(size, int) and size % unit:
+        raise Problem(f"the size of a buffer must be a multiple of {unit}, but it is {size}", arguments[0])
+    return types.buffer(size)
+
+
+def _pointer(cx: Context, _: ast.Name, arguments: _Arguments) -> Type:
+    space, access = space_and_access(cx, arguments[0], arguments[2] if arguments[2:] else None)
+    store = cx.type(arguments[1])
+    check_store_type(cx, store, space, access, arguments[1])
+    return types.pointer(space, store, access)
+
+
+def _sampled_texture(cx: Context, name: ast.Name, arguments: _Arguments) -> Type:
+    return types.texture(name.text, _scalar(cx, arguments[0], name, (types.F32, types.I32, types.U32)))
+
+
+def _storage_texture(cx: Context, name: ast.Name, arguments: _Arguments) -> Type:
+    format = cx.enumerant(arguments[0], TEXEL_FORMAT)
+    access = cast(Access, cx.enumerant(arguments[1], ACCESS_MODE))
+    if access != "write":
+        cx.require("readonly_and_readwrite_storage_textures", f"a '{access}' storage texture", arguments[1])
+    return types.storage_texture(name.text, format, access)
+
+
+def _enumerants(kind: str, names: str) -> dict[str, Meaning]:
+    return {name: Enumerant(kind, name) for name in names.split()}
+
+
+SHAPES = {
+    **{f"vec{rows}": (0, rows) for rows in (2, 3, 4)},
+    **{f"mat{columns}x{rows}": (columns, rows) for columns in (2, 3, 4) for rows in (2, 3, 4)},
+}
+"""The columns and rows of each vector and matrix. A vector has no columns."""
+
+PREDECLARED: dict[str, Meaning] = {
+    **ops.BUILTINS,
+    **{type.name: type for type in (*_SCALARS, types.SAMPLER, types.SAMPLER_COMPARISON)},
+    **{
+        name: Generator(partial(_matrix, columns, rows) if columns else partial(_vector, rows), 1, 1)
+        for name, (columns, rows) in SHAPES.items()
+    },
+    **{
+        name + suffix: types.matrix(scalar, columns, rows) if columns else types.vector(scalar, rows)
+        for name, (columns, rows) in SHAPES.items()
+        for suffix, scalar in _SUFFIXES.items()
+        if scalar in _FLOATS or not columns
+    },
+    "array": Generator(_array, 1, 2),
+    "atomic": Generator(_atomic, 1, 1),
+    "buffer": Generator(_buffer, 0, 1),
+    "ptr": Generator(_pointer, 2, 3),
+    **{
+        f"texture_{shape}": Generator(_sampled_texture, 1, 1)
+        for shape in ("1d", "2d", "2d_array", "3d", "cube", "cube_array", "multisampled_2d")
+    },
+    **{f"texture_storage_{shape}": Generator(_storage_texture, 2, 2) for shape in ("1d", "2d", "2d_array", "3d")},
+    **{
+        f"texture_depth_{shape}": types.texture(f"texture_depth_{shape}")
+        for shape in ("2d", "2d_array", "cube", "cube_array", "multisampled_2d")
+    },
+    "texture_external": types.texture("texture_external"),
+    **_enumerants(ADDRESS_SPACE, " ".join(traits.BANNED_IN_SPACE)),
+    **_enumerants(ACCESS_MODE, "read write read_write"),
+    **_enumerants(TEXEL_FORMAT, _CORE_FORMATS + _TIER_1_FORMATS),
+}
+
+EXTENSION_OF_NAME = {
+    **{name: "f16" for name, meaning in PREDECLARED.items() if getattr(meaning, "scalar", None) is types.F16},
+    **{name: "subgroups" for name in ops.BUILTINS if name.startswith(("subgroup", "quad"))},
+    **{name: "buffer_view" for name in PREDECLARED if name.startswith("buffer")},
+    **{name: "packed_4x8_integer_dot_product" for name in ops.BUILTINS if "I8" in name or "U8" in name},
+    **dict.fromkeys(_TIER_1_FORMATS.split(), "texture_formats_tier1"),
+    "immediate": "immediate_address_space",
+    "textureBarrier": "readonly_and_readwrite_storage_textures",
+}

@@ -1,0 +1,68 @@
+"""The way from a user's text to a module, and from the problems in it to diagnostics."""
+
+import contextlib
+from collections.abc import Iterable
+
+from retint.engine.diagnostics import CompileError, Diagnostic, LineMap, Severity, Source
+from retint.engine.ir import Module
+from retint.engine.recursion import deep_recursion
+
+from .features import DISABLE_UNIFORMITY_ANALYSIS, select_features
+from .lowering import ModuleLowering
+from .problems import Problem, TooManyErrors
+from .syntax.parser import parse_wgsl
+
+
+def parse_module(
+    source: str | bytes,
+    *,
+    filename: str = "<source>",
+    line_map: LineMap | None = None,
+    features: str | Iterable[str] | None = None,
+    uniformity_analysis: bool = True,
+) -> Module:
+    """The checked IR of a WGSL module, with its warnings. Raises `CompileError` with every error that was found.
+
+    `features` names the extensions and presets that the module may use, and is all of them by default.
+    """
+    allowed = select_features(features)
+    module = Module(read_source(source, filename, line_map))
+    problems: list[Problem] = []
+    unit = parse_wgsl(module.source.text, problems)
+    if unit is None:
+        raise CompileError([to_diagnostic(module.source, problem) for problem in problems])
+
+    lowering = ModuleLowering(module, allowed)
+    with deep_recursion():
+        with contextlib.suppress(TooManyErrors):
+            lowering.lower(unit)
+        remarks = sorted(lowering.remarks, key=lambda remark: remark[1].at.start)
+        found = [to_diagnostic(module.source, problem, severity) for severity, problem in remarks]
+        if not uniformity_analysis and DISABLE_UNIFORMITY_ANALYSIS not in module.enables:
+            module.enables.append(DISABLE_UNIFORMITY_ANALYSIS)
+        if lowering.is_collective and not lowering.error_count and DISABLE_UNIFORMITY_ANALYSIS not in module.enables:
+            from .uniformity import analyse
+
+            found += analyse(module)
+    if any(diagnostic.severity == "error" for diagnostic in found):
+        raise CompileError(found)
+    module.warnings = found
+    return module
+
+
+def read_source(source: str | bytes, filename: str, line_map: LineMap | None = None) -> Source:
+    """A file's text without its byte-order mark. Bytes must be UTF-8."""
+    if isinstance(source, str):
+        return Source(source.removeprefix("\ufeff"), filename, line_map)
+    try:
+        return Source(source.decode("utf-8-sig"), filename, line_map)
+    except UnicodeDecodeError as error:
+        offset = len(error.object[: error.start].decode())
+        shown = Source(error.object.decode(errors="replace"), filename, line_map)
+        message = f"the byte 0x{error.object[error.start]:02X} is not valid UTF-8; save the file as UTF-8"
+        raise shown.error(message, (offset, offset + 1)) from None
+
+
+def to_diagnostic(source: Source, problem: Problem, severity: Severity = "error") -> Diagnostic:
+    notes = [source.note(message, None if at is None else (at.start, at.end)) for message, at in problem.notes]
+    return source.diagnostic(severity, problem.message, (problem.at.start, problem.at.end), notes)
