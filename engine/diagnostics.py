@@ -34,9 +34,13 @@ class Diagnostic:
     """How many characters of `source_line` it is about."""
     notes: tuple[Diagnostic, ...] = ()
 
+    @property
+    def place(self) -> str:
+        """What comes before the severity in a message."""
+        return f"{self.file}:{self.line}:{self.column}: " if self.line else f"{self.file}: " if self.file else ""
+
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}:{self.column}: " if self.line else f"{self.file}: " if self.file else ""
-        return f"{place}{self.severity}: {self.message}"
+        return f"{self.place}{self.severity}: {self.message}"
 
 
 class CompileError(Exception):
@@ -47,7 +51,9 @@ class CompileError(Exception):
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.diagnostics))
+        from .rendering import render
+
+        return render(self.diagnostics)
 
 
 class Source:
@@ -61,6 +67,10 @@ class Source:
     @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *(found.end() for found in LINE_BREAK.finditer(self.text))]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return LINE_BREAK.split(self.text)
 
     def _origin(self, line: int) -> Origin:
         lines = self.line_map or {}
@@ -79,11 +89,9 @@ class Source:
             return Diagnostic(severity, message, self.filename, notes=tuple(notes))
         start, end = span
         number = bisect_right(self._line_starts, start)
-        line_start = self._line_starts[number - 1]
-        line_break = LINE_BREAK.search(self.text, line_start)
-        line_end = line_break.start() if line_break else len(self.text)
+        line_start, text = self._line_starts[number - 1], self._lines[number - 1]
         file, line = self._origin(number)
-        text, width = self.text[line_start:line_end], max(1, min(end, line_end) - start)
+        width = max(1, min(end, line_start + len(text)) - start)
         return Diagnostic(severity, message, file, line, start - line_start + 1, text, width, tuple(notes))
 
     def note(self, message: str, span: Span | None) -> Diagnostic:

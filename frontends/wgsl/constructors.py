@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from retint.engine.ir import Const, Type, Value, ops, types
+from retint.engine.ir import Const, Data, Type, Value, ops, types
 from retint.engine.ir.terms import zero_data
 from retint.engine.ir.types import Array, Matrix, Scalar, Struct, Vector
 
@@ -91,7 +91,7 @@ def _vector(cx: Context, type: Vector, args: Sequence[Value], node: ast.Call) ->
         return splat(cx, parts[0], type, node)
     if lanes != type.lanes:
         raise _no_constructor(node, args, f"this has {plural(lanes, 'component')}, and needs {type.lanes}")
-    data = []
+    data: list[Data] = []
     for part in parts:
         if not isinstance(part, Const):
             return cx.op(ops.CONSTRUCT, type, tuple(parts), node)

@@ -58,6 +58,7 @@ class Context(ABC):
         """Set where there is no block to put a `let` or an `if` in, so that a pure expression stays one term."""
         self.evaluating = True
         """False in an operand that a constant `&&` or `||` skips, where evaluation raises no errors."""
+        self.ignored_faults = 0
         self._override_terms: set[Value] = set()
         self._conversions: dict[tuple[Const, Type], Const] = {}
         self._member_numbers: dict[Struct, dict[str, int]] = {}
@@ -107,6 +108,7 @@ class Context(ABC):
         """Raises an error of constant evaluation, unless this operand is never evaluated."""
         if self.evaluating:
             raise Problem(message, at)
+        self.ignored_faults += 1
 
     def member_numbers(self, struct: Struct) -> dict[str, int]:
         numbers = self._member_numbers.get(struct)

@@ -175,7 +175,7 @@ class ExpressionChecker(Context):
         is_skipped = isinstance(left, Const) and left.data != is_and
 
         builder = self.builder
-        outer, evaluating = builder.block, self.evaluating
+        outer, evaluating, faults = builder.block, self.evaluating, self.ignored_faults
         steps: Block = []
         builder.block, self.evaluating = steps, evaluating and not is_skipped
         try:
@@ -183,10 +183,11 @@ class ExpressionChecker(Context):
         finally:
             builder.block, self.evaluating = outer, evaluating
 
-        if is_skipped:
+        # A skipped operand stays if it can, because uniformity is analysed without regard to constants.
+        if is_skipped and (self.terms_only or self.is_early(right) or self.ignored_faults > faults):
             self.facts.dropped.append(steps)
             return left
-        if isinstance(left, Const):
+        if isinstance(left, Const) and not is_skipped:
             outer += steps
             return right
         if self.terms_only or self.is_early(right) or _is_harmless(steps, right):

@@ -51,7 +51,9 @@ class Lexer:
     def tokens(self, text: str) -> list[Token]:
         """Every token, and then END. What is no token has the kind INVALID, which no grammar accepts."""
         if (null := text.find("\0")) >= 0:
-            raise Problem("the text holds a null character", Span(null, null + 1))
+            raise Problem(
+                "the text holds a null character; if the file is UTF-16, save it as UTF-8", Span(null, null + 1)
+            )
         # Lists are cut and mapped whole, which is several times faster than a loop over matches.
         parts = self._split(self._without_comments(text))
         texts = parts[2::3]

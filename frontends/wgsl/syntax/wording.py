@@ -63,6 +63,10 @@ def _common_mistake(kind: str, previous: str, expected: Sequence[str], stack: Se
         return "'let' is only allowed in a function; use 'const' here"
     if kind == "if" and previous == "break":
         return "'break if' must be the last statement of a 'continuing' block"
+    if previous == ";" and list(expected) == ["}"]:
+        return "'break if' must be the last statement of a 'continuing' block"
+    if previous == "}" and list(expected) == ["}"]:
+        return "'continuing' must be the last statement of a loop"
     if kind == "}" and previous == "{" and "NAME" in expected:
         return "a structure needs at least one member"
     return None
