@@ -1,0 +1,28 @@
+"""The printer that every text target subclasses: `Printer` for WGSL, and `CPrinter` for the languages like C."""
+
+from .c_family import CPrinter
+from .expressions import OPERATORS, Spelling
+from .literals import float_text
+from .names import Namer, ReservedWords
+from .statements import LoopParts, Printer
+from .steps import is_handle
+from .templates import POSTFIX_OPERAND, PRIMARY, UNARY, UNARY_OPERAND, Expr, Spelled, bracket
+
+__all__ = [
+    "OPERATORS",
+    "POSTFIX_OPERAND",
+    "PRIMARY",
+    "UNARY",
+    "UNARY_OPERAND",
+    "CPrinter",
+    "Expr",
+    "LoopParts",
+    "Namer",
+    "Printer",
+    "ReservedWords",
+    "Spelled",
+    "Spelling",
+    "bracket",
+    "float_text",
+    "is_handle",
+]

@@ -1,0 +1,188 @@
+"""A function as a flat list of steps, each with the results that it uses and the memory that it touches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from ...ir import Block, Call, Function, Inst, Loop, Node, Term, Value, ops
+from ...ir.types import Pointer, Sampler, Texture, Type
+from ...ir.walk import jumps
+from .templates import ONCE, PERHAPS, REPEATEDLY, Template
+
+Memory: TypeAlias = str | Inst
+"""What may be read or written: a whole address space, or a local variable whose address is never taken."""
+
+_INVOCATIONS = "invocations"
+"""Stands for which invocations are still running, which `discard` changes and a derivative depends on."""
+_SHARED = ("workgroup", "storage", "handle")
+_EVERYTHING = (*_SHARED, "function", "private", "output", _INVOCATIONS)
+_STRUCTURE = frozenset({ops.VAR, ops.LET, ops.DEFINE})
+_JUMPS = frozenset({ops.IF, ops.SWITCH, ops.LOOP, ops.BREAK_IF, *ops.TERMINATORS})
+
+
+def is_handle(type: Type) -> bool:
+    """Whether it is a pointer, texture or sampler, which most languages cannot keep in a local name."""
+    return isinstance(type, Pointer | Texture | Sampler)
+
+
+class Footprint(NamedTuple):
+    reads: tuple[Memory, ...] = ()
+    writes: tuple[Memory, ...] = ()
+
+
+class Step:
+    """An instruction. `operands` has one entry for each time that its text mentions another's result: that step, and
+    how often the mention is evaluated. The fields from `uses` on are filled in by `Plan`.
+    """
+
+    __slots__ = (
+        "block", "deadline", "depth", "end", "first", "inst", "is_jump", "last", "loop", "operands", "perhaps",
+        "position", "reads", "site", "uses", "writes",
+    )  # fmt: skip
+    end: int
+    """For a loop: the position after all that it holds."""
+    first: int
+    """The position of the first statement that mentions it."""
+    last: int
+    site: Step
+    """The last step by which it must have been evaluated."""
+    deadline: int
+
+    def __init__(self, inst: Inst, position: int, block: Block, loop: Step | None) -> None:
+        self.inst = inst
+        self.position = position
+        self.block = block
+        self.loop = loop
+        self.is_jump = inst.op in _JUMPS
+        self.operands: list[tuple[Step, int]] = []
+        self.reads: tuple[Memory, ...] = ()
+        self.writes: tuple[Memory, ...] = ()
+        self.uses = 0
+        self.perhaps = False
+        """Whether some use may go unevaluated, or be evaluated at an unknown moment."""
+        self.depth = 0
+        """How deeply expressions nest above it."""
+
+
+def place_root(place: Value) -> Value:
+    while isinstance(place, Term) and place.op is ops.ACCESS:
+        place = place.args[0]
+    return place
+
+
+def _space(type: Type) -> str:
+    return type.space if isinstance(type, Pointer) else "handle"
+
+
+class Steps:
+    """`spelling` gives a node's template, if it has one. `footprint_of` tells what a callee touches."""
+
+    def __init__(
+        self, function: Function, spelling: Callable[[Node], object], footprint_of: Callable[[Function], Footprint]
+    ) -> None:
+        self.all: list[Step] = []
+        self.of: dict[Value, Step] = {}
+        """For each instruction, and for each term while its `DEFINE` is in scope."""
+        self.continuing_start: dict[Inst, int] = {}
+        self.hidden: dict[Inst, list[Value]] = {}
+        """For each loop: the terms that its body names too late for `continuing` to use the name."""
+        self._spelling = spelling
+        self._footprint_of = footprint_of
+        self._escaped: set[Memory] = set()
+
+        self._forget(self._add_block(function.body, None))
+        reads: dict[Memory, None] = {}
+        writes: dict[Memory, None] = {}
+        for step in self.all:
+            if self._escaped:
+                step.reads, step.writes = self._widen(step.reads), self._widen(step.writes)
+            for memory in step.reads:
+                reads[memory] = None
+            for memory in step.writes:
+                writes[memory] = None
+        self.footprint = Footprint(*(tuple(m for m in found if isinstance(m, str)) for found in (reads, writes)))
+        """What a caller can tell of it."""
+
+    def _widen(self, memories: tuple[Memory, ...]) -> tuple[Memory, ...]:
+        return ("function",) if memories and memories[0] in self._escaped else memories
+
+    def _forget(self, terms: list[Value]) -> None:
+        for term in terms:
+            del self.of[term]
+
+    def _add_block(self, block: Block, loop: Step | None) -> list[Value]:
+        """Gives the terms that it names, which are left in scope."""
+        named: list[Value] = []
+        for inst in block:
+            step = self.of[inst] = Step(inst, len(self.all), block, loop)
+            self.all.append(step)
+            if inst.args:
+                self._add_operands(inst, step.operands, ONCE)
+            if inst.op is ops.DEFINE:
+                term = inst.args[0]
+                if isinstance(term, Term) and term not in self.of and not is_handle(term.type):
+                    self.of[term] = step
+                    named.append(term)
+            self._add_effects(step)
+            if isinstance(inst, Loop):
+                self._add_loop(inst, step)
+            else:
+                for inner in inst.blocks:
+                    self._forget(self._add_block(inner, loop))
+        return named
+
+    def _add_loop(self, loop: Loop, step: Step) -> None:
+        named = self._add_block(loop.body, step)
+        self.continuing_start[loop] = len(self.all)
+        late = self.hidden[loop] = []
+        if named and loop.continuing:
+            first_skip = next((inst for inst in loop.body if jumps([inst], ops.CONTINUE)), None)
+            if first_skip:
+                late += [term for term in named if self.of[term].position > self.of[first_skip].position]
+                self._forget(late)
+                del named[len(named) - len(late) :]
+        self._forget(self._add_block(loop.continuing, step))
+        self._forget(named)
+        step.end = len(self.all)
+
+    def _add_operands(self, node: Node, operands: list[tuple[Step, int]], outer: int) -> None:
+        spelling = self._spelling(node)
+        evaluations = spelling.evaluations if isinstance(spelling, Template) else None
+        if isinstance(node, Call) and any(isinstance(arg.type, Pointer) for arg in node.args):
+            # An `inout` argument is copied in at some unknown point among the others.
+            outer = PERHAPS
+        for index, arg in enumerate(node.args):
+            often = outer if evaluations is None else max(outer, evaluations.get(index, REPEATEDLY))
+            step = self.of.get(arg)
+            if step is not None:
+                operands.append((step, often))
+            elif isinstance(arg, Term):
+                self._add_operands(arg, operands, often)
+
+    def _add_effects(self, step: Step) -> None:
+        inst, op = step.inst, step.inst.op
+        accessed = None
+        if op is ops.LOAD or op is ops.STORE:
+            root = place_root(inst.args[0])
+            accessed = root if isinstance(root, Inst) and root.op is ops.VAR else None
+            touched = (accessed or _space(inst.args[0].type),)
+            step.reads, step.writes = (touched, ()) if op is ops.LOAD else ((), touched)
+        elif not step.is_jump and op not in _STRUCTURE:
+            step.reads, step.writes = self._footprint(inst)
+        for operand, _ in step.operands:
+            if operand.inst.op is ops.VAR and operand.inst is not accessed:
+                self._escaped.add(operand.inst)
+
+    def _footprint(self, inst: Inst) -> Footprint:
+        named = tuple([_space(arg.type) for arg in inst.args if is_handle(arg.type)])
+        if isinstance(inst, Call):
+            callee = self._footprint_of(inst.callee)
+            return Footprint(callee.reads + named, callee.writes)
+        effects = inst.op.effects
+        if effects & ops.CONTROL:
+            return Footprint((), (_INVOCATIONS,) if inst.op is ops.DISCARD else _EVERYTHING)
+        named = named or _EVERYTHING
+        reads = (named if effects & ops.READS else ()) + ((_INVOCATIONS,) if effects & ops.CONVERGENT else ())
+        writes = (named if effects & ops.WRITES else ()) + (_SHARED if effects & ops.SYNCHRONISES else ())
+        return Footprint(reads, writes)
