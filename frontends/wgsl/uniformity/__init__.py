@@ -5,8 +5,10 @@ It works on freshly lowered IR, whose branches and loops are still those of the 
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from retint.engine.diagnostics import Diagnostic
-from retint.engine.ir import Call, Function, Module, ops
+from retint.engine.ir import Call, Function, Inst, Module, ops
 from retint.engine.ir.walk import instructions, reachable
 
 from .graph import Summary
@@ -14,8 +16,12 @@ from .report import report
 from .walker import Walker
 
 
-def analyse(module: Module) -> list[Diagnostic]:
-    """A diagnostic for each branch or value that keeps a call from the uniformity that it needs."""
+def analyse(module: Module, cuts: Mapping[Inst, Inst] | None = None) -> list[Diagnostic]:
+    """A diagnostic for each branch or value that keeps a call from the uniformity that it needs.
+
+    Lowering cuts a long `else if` chain into runs, joined by a flag. `cuts` gives, for each store that raises the flag,
+    the `if` that holds the next run, so that the chain can be analysed as it was written.
+    """
     needy: dict[Function, None] = {}
     for function in module.functions:
         if any(
@@ -27,5 +33,5 @@ def analyse(module: Module) -> list[Diagnostic]:
         return []
     summaries: dict[Function, Summary] = {}
     for function in reachable(module, needy):
-        summaries[function] = Walker(function, summaries, module.filters).summarise()
+        summaries[function] = Walker(function, summaries, module.filters, cuts or {}).summarise()
     return report(module.source, summaries.values())

@@ -27,8 +27,16 @@ def _is_local(value: Value) -> bool:
 class Walker:
     """`flow` is the node of the control flow where the walk stands. Each statement's method gives its behaviours."""
 
-    def __init__(self, function: Function, summaries: Mapping[Function, Summary], filters: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        function: Function,
+        summaries: Mapping[Function, Summary],
+        filters: Mapping[str, str],
+        cuts: Mapping[Inst, Inst],
+    ) -> None:
         self.summaries = summaries
+        self.cuts = cuts
+        self.mended: set[Inst] = set()
         self.filters = filters
         self.graph = Graph()
         self.flow = self.graph.origin(CALL_SITE)
@@ -111,6 +119,9 @@ class Walker:
         return NEXT
 
     def store(self, inst: Inst) -> int:
+        if rest := self.cuts.get(inst):
+            self.mended.add(rest)
+            return self.block(rest.blocks[0])
         if _is_local(inst.args[0]):
             self.write(inst.args[0], self.use(inst.args[1]))
         return NEXT
@@ -153,6 +164,8 @@ class Walker:
 
     def branch(self, inst: Inst) -> int:
         """An `if` or a `switch`. Control flow is whole again after it, unless some of it may jump away."""
+        if inst in self.mended:
+            return NEXT
         variables, start, condition = self.variables, self.flow, self.condition(inst)
         kind = "break" if inst.op is ops.SWITCH else "if"
         outer = variables.open(kind)
