@@ -1,0 +1,169 @@
+"""Every check of a rule file. A compile makes them on a user's files, and the tests on the built-in ones."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+from retint.engine.diagnostics import CompileError, Diagnostic
+from retint.engine.ir import Const, Param, Term, Value, ops
+from retint.engine.ir.builder import is_pure
+from retint.engine.ir.types import Matrix
+from retint.engine.rules import Bound, Instance, Native
+
+from ..wgsl.predeclared import PREDECLARED
+from ..wgsl.problems import Problem
+from ..wgsl.syntax import ast
+from . import tree
+from .expressions import FORMS
+from .files import RuleFile
+from .scopes import OPTION_NAMES, Switch, check_scopes
+from .type_sets import TYPE_FUNCTIONS
+
+_MAX_ERRORS = 20
+
+
+def check_file(file: RuleFile, switches: Callable[[str], Mapping[str, Switch]]) -> None:
+    """Raises a `CompileError` with the first mistake of each declaration."""
+    errors: list[Diagnostic] = []
+    seen: dict[tuple[type, str], ast.Name] = {}
+    for declaration in file.declarations:
+        try:
+            with file.reporting():
+                _check_name(declaration, seen)
+                file.attributes(declaration)
+                if isinstance(declaration, tree.Generic):
+                    _check_locals(declaration)
+                if isinstance(declaration, tree.Rule):
+                    check_scopes(declaration.scopes, switches)
+                    _check_rule(declaration, file)
+                elif isinstance(declaration, tree.Helper | tree.Native):
+                    _check_callee(declaration, file)
+        except CompileError as error:
+            places = {(found.file, found.line, found.column) for found in errors}
+            errors += [found for found in error.diagnostics if (found.file, found.line, found.column) not in places]
+        if len(errors) >= _MAX_ERRORS:
+            break
+    if errors:
+        raise CompileError(errors)
+
+
+def _declared_twice(name: ast.Name, first: ast.Name) -> Problem:
+    return Problem(f"'{name.text}' is declared twice", name, ("it is first declared here", first))
+
+
+def _check_name(declaration: tree.Declaration, seen: dict[tuple[type, str], ast.Name]) -> None:
+    name = declaration.name
+    if "." in name.text and not isinstance(declaration, tree.Native):
+        raise Problem("only the name of a native operation starts with a target", name)
+    if isinstance(declaration, tree.Helper | tree.Native):
+        if name.text in PREDECLARED or name.text in FORMS or name.text in TYPE_FUNCTIONS:
+            raise Problem(f"'{name.text}' is built in, and cannot be declared", name)
+    elif isinstance(declaration, tree.Switch) and name.text in OPTION_NAMES:
+        raise Problem(f"'{name.text}' is an option of the compiler", name)
+    elif (first := seen.setdefault((type(declaration), name.text), name)) is not name:
+        raise _declared_twice(name, first)
+
+
+def _check_locals(declaration: tree.Generic) -> None:
+    declared: dict[str, ast.Name] = {}
+    for name, _, _ in (*declaration.type_parameters, *declaration.parameters, *declaration.lets):
+        if (first := declared.setdefault(name.text, name)) is not name:
+            raise _declared_twice(name, first)
+
+
+def _check_callee(declaration: tree.Helper | tree.Native, file: RuleFile) -> None:
+    callee = next(found for found in file.callees(declaration.name.text) if found.declaration is declaration)
+    callee.check()
+    spelling = file.attributes(declaration).get("spelling")
+    if isinstance(declaration, tree.Native) and spelling and file.folder is None:
+        results = declaration.result if isinstance(declaration.result, list) else []
+        fields = ["type", *map(str, range(len(declaration.parameters))), *(f"r{at}" for at in range(len(results)))]
+        if re.search("[{}]", re.sub(rf"\{{\{{|\}}\}}|\{{({'|'.join(fields)})\}}", "", spelling)):
+            listed = ", ".join(f"{{{field}}}" for field in fields)
+            at = next(attribute for attribute in declaration.attributes if attribute.name == "spelling")
+            raise Problem(f"this spelling may hold only {listed}, and doubled braces", at)
+
+
+def _check_rule(declaration: tree.Rule, file: RuleFile) -> None:
+    rule = file.rule(declaration, file.tier)
+    for instance in rule.instances():
+        if instance.left.op.name != rule.root:
+            message = f"the left side is a different operation with {instance.label}: write a rule for each"
+            raise Problem(message, declaration.left)
+        _check_left(instance, declaration)
+        if isinstance(instance, Instance):
+            _check_right(instance, declaration)
+
+
+def _check_left(instance: Instance | Bound, declaration: tree.Rule) -> None:
+    left, written = instance.left, declaration.left
+    parts = _parts([left])
+    for param, parameter in zip(instance.params, declaration.parameters, strict=True):
+        if param not in parts:
+            raise Problem(f"'{param.name}' is not on the left side, so nothing gives it a value", parameter.name)
+    if any(part.op is ops.KEEP for part in parts if isinstance(part, Term)):
+        raise Problem("'keep' belongs on the right side", written)
+    if isinstance(instance, Instance) and _has_effects(left):
+        if not all(isinstance(arg, Param) for arg in left.args) or len(set(left.args)) < len(left.args):
+            raise Problem(f"'{left.op}' has effects, so its arguments must be distinct parameters", written)
+        if declaration.condition:
+            raise Problem(f"'{left.op}' has effects, so this rule can have no condition", declaration.condition)
+    elif effect := next(filter(_has_effects, _parts(left.args)), None):
+        raise Problem(f"'{_op(effect)}' has effects, so it can only be the root of the left side", written)
+
+
+def _check_right(instance: Instance, declaration: tree.Rule) -> None:
+    written = declaration.right
+    assert isinstance(written, ast.Expression)
+    parts = _parts([instance.right, *filter(None, [instance.condition])])
+    if not _has_effects(instance.left) and (effect := next(filter(_has_effects, parts), None)):
+        raise Problem(f"'{_op(effect)}' has effects, and the left side has none", written)
+    for op in map(_op, [*parts, *_parts([instance.left])]):
+        if isinstance(op, Native) and op.target and set(instance.rule.targets) - {op.target}:
+            raise Problem(f"'{op}' exists only in {op.target}, but this rule holds for other targets", declaration.name)
+    if declaration.kind == "polyfill" and instance.condition is None:
+        returns = partial(_matches, instance.left, instance.constants)
+        if any(returns(part, {}) for part in _parts([instance.right], closed=ops.KEEP)):
+            note = ("to leave it as it is written, put it inside 'keep(...)'", None)
+            raise Problem("this polyfill brings back its own left side, which it bans", written, note)
+
+
+def _op(value: Value) -> ops.Op | None:
+    return value.op if isinstance(value, Term) else None
+
+
+def _has_effects(value: Value) -> bool:
+    return isinstance(value, Term) and not is_pure(value.op, value.args)
+
+
+def _parts(roots: Iterable[Value], closed: ops.Op | None = None) -> dict[Value, None]:
+    """Those values and all that they are made of, but for what is inside the operation `closed`."""
+    found: dict[Value, None] = {}
+    pending = list(roots)
+    while pending:
+        if (value := pending.pop()) not in found:
+            found[value] = None
+            if isinstance(value, Term) and value.op is not closed:
+                pending += value.args
+    return found
+
+
+def _matches(pattern: Value, constants: frozenset[Param], value: Value, bound: dict[Value, Value]) -> bool:
+    if pattern.type is not value.type:
+        return False
+    if isinstance(pattern, Param):
+        is_constant = isinstance(value, Const) or value in constants
+        return (pattern not in constants or is_constant) and bound.setdefault(pattern, value) is value
+    if not isinstance(pattern, Term) or not isinstance(value, Term):
+        return pattern is value
+    if pattern.op is not value.op or len(pattern.args) != len(value.args):
+        return False
+    swaps = pattern.op.commutative and not any(isinstance(arg.type, Matrix) for arg in value.args)
+    for args in (value.args, value.args[::-1]) if swaps else (value.args,):
+        trial = dict(bound)
+        if all(_matches(part, constants, arg, trial) for part, arg in zip(pattern.args, args, strict=True)):
+            bound.update(trial)
+            return True
+    return False

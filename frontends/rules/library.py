@@ -1,0 +1,143 @@
+"""The built-in rules, the user's files, and the rules in force for one compile."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from os import PathLike
+
+import retint.rewrite_rules
+from retint.engine.backends import EXTENSIONS
+from retint.engine.diagnostics import CompileError, Diagnostic, Source
+from retint.engine.ir.module import SwitchValue
+from retint.engine.options import Options
+from retint.engine.rules import Native, Rule, RuleSet
+
+from ..wgsl.reading import read_source
+from .files import RuleFile
+from .scopes import Switch, check_settings, holds, option_settings
+
+FOLDERS = ("core", *EXTENSIONS, "optimise")
+
+_folders: dict[str, tuple[RuleFile, ...]] = {}
+_loading = threading.RLock()
+
+
+def read_file(path: str, filename: str) -> Source:
+    try:
+        with open(path, "rb") as file:
+            return read_source(file.read(), filename)
+    except OSError as error:
+        raise CompileError([Diagnostic("error", f"cannot read this file: {error.strerror}", filename)]) from None
+
+
+def builtin_files(name: str) -> Sequence[RuleFile]:
+    """The files of one folder of `rewrite_rules`, parsed on first use."""
+    if name not in _folders:
+        with _loading:
+            path = os.path.join(retint.rewrite_rules.__path__[0], name)
+            names = sorted(file for file in os.listdir(path) if file.endswith(".rules")) if os.path.isdir(path) else []
+            sources = (read_file(os.path.join(path, file), f"rewrite_rules/{name}/{file}") for file in names)
+            if name not in _folders:
+                _folders[name] = tuple(RuleFile(source, builtin_files, name) for source in sources)
+    return _folders[name]
+
+
+def _all_builtin_files() -> list[RuleFile]:
+    return [file for folder in FOLDERS for file in builtin_files(folder)]
+
+
+def builtin_rules() -> list[Rule]:
+    """Every built-in rule, polyfill and bound, in a fixed order."""
+    return [rule for file in _all_builtin_files() for rule in file.rules]
+
+
+def builtin_natives() -> list[Native]:
+    return [native for file in _all_builtin_files() for native in file.natives]
+
+
+def declared_switches(files: Iterable[RuleFile] | None = None) -> dict[str, Switch]:
+    """Those of `files`, by default every built-in one."""
+    files = _all_builtin_files() if files is None else files
+    return {name: switch for file in files for name, switch in file.switches.items()}
+
+
+def _switches_with(names: Iterable[str], files: Sequence[RuleFile]) -> dict[str, Switch]:
+    """The switches of `files`, and of the other built-in files too if it takes that to find `names`."""
+    near = declared_switches(files)
+    return near if all(name in near for name in names) else declared_switches() | near
+
+
+def check_rules(file: RuleFile) -> None:
+    """Raises a `CompileError` with the mistakes in it."""
+    from .checks import check_file
+
+    check_file(file, lambda name: _switches_with([name], [*builtin_files("core"), file]))
+
+
+@lru_cache(maxsize=32)
+def parse_file(text: str, filename: str = "<rules>") -> RuleFile:
+    """A user's file, checked in full."""
+    file = RuleFile(read_source(text, filename), builtin_files)
+    check_rules(file)
+    return file
+
+
+def parse_rules(text: str, filename: str = "<rules>") -> list[Rule]:
+    """The rules, polyfills and bounds of a user's text, in order. Raises a `CompileError` for mistakes in it."""
+    return parse_file(text, filename).rules
+
+
+@lru_cache(maxsize=32)
+def _proved_file(text: str, filename: str) -> RuleFile:
+    from ..proving import require_proved
+
+    file = parse_file(text, filename)
+    require_proved(file.rules, text)
+    return file
+
+
+def user_files(paths: Sequence[str | PathLike[str]]) -> tuple[RuleFile, ...]:
+    """Reads them afresh. A text is checked and proved only when it is new."""
+    if isinstance(paths, str | PathLike):
+        raise TypeError("'rules' takes a list of paths")
+    names = dict.fromkeys(os.fsdecode(path) for path in paths)
+    return tuple(_proved_file(read_file(name, name).text, name) for name in names)
+
+
+def rule_set(options: Options, target: str, switches: Mapping[str, SwitchValue] | None = None) -> RuleSet:
+    """The rules in force. `switches` are those that transforms have set, and `options.polyfills` win over them.
+
+    Raises a ValueError for a switch or a value that no file declares.
+    """
+    chosen = {**(switches or {}), **options.polyfills}
+    settings = tuple(option_settings(options, target).items())
+    return _rule_set(target, options.optimise, user_files(options.rules), settings, tuple(sorted(chosen.items())))
+
+
+@lru_cache(maxsize=32)
+def _rule_set(
+    target: str,
+    optimise: bool,
+    users: tuple[RuleFile, ...],
+    given: tuple[tuple[str, SwitchValue], ...],
+    chosen: tuple[tuple[str, SwitchValue], ...],
+) -> RuleSet:
+    files = [*users, *builtin_files("core"), *builtin_files(target), *builtin_files("optimise")]
+    # A user's rule may test a switch of any target, and so needs its default.
+    tested = [name for file in users for name in file.tested_switches()]
+    declared = _switches_with([*dict(chosen), *tested], files)
+    check_settings(dict(chosen), declared)
+    defaults = {**{name: switch.choices[0] for name, switch in declared.items()}, **dict(given)}
+    settings = {**defaults, **dict(chosen)}
+    rules: list[Rule] = []
+    for file in files:
+        for declaration in file.rule_declarations:
+            if file.tier == "optimise" and declaration.kind != "bound" and not optimise:
+                continue
+            if holds(declaration.scopes, settings):
+                by_switch = chosen and file.tier == "target" and not holds(declaration.scopes, defaults)
+                rules.append(file.rule(declaration, "option" if by_switch else file.tier))
+    return RuleSet(target, rules)

@@ -1,0 +1,144 @@
+"""Text to declarations. The public functions below `parse` are those that rules.lark names after `->`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+
+from retint.engine.backends import EXTENSIONS
+
+from ..wgsl.problems import Problem, Span
+from ..wgsl.syntax import ast
+from ..wgsl.syntax.lexer import Token
+from ..wgsl.syntax.parser import Parser
+from . import tree
+
+_Item = TypeVar("_Item")
+_Attributes: TypeAlias = Sequence[ast.Attribute]
+_Header: TypeAlias = tuple[ast.Name, Sequence[tree.TypeParameter], Sequence[tree.Parameter]]
+
+_PATTERNS = {
+    "STRING": r'"[^"\x00-\x1f\x7f\x85\u2028\u2029]*"',
+    "=>": "=>",
+    # The name of a native operation, and that of the one target which is a reserved word.
+    "NAME": rf"(?:{'|'.join(EXTENSIONS)})\.\w+|wgsl\b",
+}
+_WATCHED = frozenset(["{", "}", "STRING", "rule", "polyfill", "native", "bound"])
+_AFTER_AN_EXPRESSION = frozenset(["when", "or", "else", "for", "if", "assume"])
+
+
+def parse(text: str) -> list[tree.Declaration]:
+    """Raises a `Problem` at the first syntax error."""
+    parser = _parser()
+    tokens = parser.lexer.tokens(text)
+    in_body = False
+    for at, (kind, word, start) in enumerate(tokens):
+        if kind not in _WATCHED:
+            continue
+        if kind in "{}":
+            in_body = kind == "{"
+        elif kind == "STRING":
+            if in_body:
+                raise Problem("a string is no value of WGSL", Span(start, start + len(word)))
+        else:
+            # These words are keywords only before a name, so that a plain WGSL name such as `bound` stays legal.
+            _, following, following_start = tokens[at + 1]
+            if following.isidentifier() and following not in _AFTER_AN_EXPRESSION:
+                tokens[at + 1] = ("NAME", following, following_start)
+            elif tokens[at + 1][0] != "NAME":
+                tokens[at] = ("NAME", word, start)
+    declarations: list[tree.Declaration] = parser.parse_tokens(tokens)
+    return declarations
+
+
+@cache
+def _parser() -> Parser:
+    with open(os.path.join(os.path.dirname(__file__), "rules.lark"), encoding="utf-8") as file:
+        return Parser(file.read(), globals(), _PATTERNS)
+
+
+def _generic(attributes: _Attributes, keyword: Token, header: _Header, lets: list[tree.Let], close: Token) -> Any:
+    """The fields that every generic declaration starts with."""
+    return (attributes[0].start if attributes else keyword[2], close[2] + 1, attributes, *header, lets)
+
+
+def rewrite(*symbols: Any) -> tree.Rule:
+    attributes, keyword, header, scopes, assumption, _, lets, left, _, right, condition, close = symbols
+    shared = _generic(attributes, keyword, header, lets, close)
+    return tree.Rule(*shared, keyword[1], scopes, assumption, left, right, condition)  # type: ignore[call-arg]
+
+
+def bound(*symbols: Any) -> tree.Rule:
+    return rewrite(*symbols[:4], None, *symbols[4:])
+
+
+def native(*symbols: Any) -> tree.Native:
+    attributes, keyword, header, result, _, lets, meanings, when, close = symbols
+    precondition, outside = when or (None, None)
+    if outside and outside.text not in ("arbitrary", "undefined"):
+        raise Problem("expected 'arbitrary' or 'undefined'", outside)
+    arbitrary = outside is not None and outside.text == "arbitrary"
+    shared = _generic(attributes, keyword, header, lets, close)
+    return tree.Native(*shared, result, meanings, precondition, arbitrary)  # type: ignore[call-arg]
+
+
+def helper(*symbols: Any) -> tree.Helper:
+    attributes, keyword, header, result, _, lets, _, value, close = symbols
+    return tree.Helper(*_generic(attributes, keyword, header, lets, close), result, value)  # type: ignore[call-arg]
+
+
+def switch_declaration(*symbols: Any) -> tree.Switch:
+    attributes, keyword, name, _, choices, close = symbols
+    return tree.Switch(keyword[2], close[2] + 1, attributes, name, choices or ())
+
+
+def header(*symbols: Any) -> _Header:
+    name, type_parameters, _, parameters, _ = symbols
+    return name, type_parameters or (), parameters or ()
+
+
+def enclosed(_: Token, items: _Item, *__: object) -> _Item:
+    return items
+
+
+def unbounded_type_parameters(_: Token, names: Sequence[ast.Expression], __: Token) -> None:
+    raise Problem("a type parameter needs a set of types, as in '<T: floats>'", names[0])
+
+
+def type_parameter(name: ast.Name, mark: Token, value: ast.Expression) -> tree.TypeParameter:
+    return tree.TypeParameter(name, mark[1] == "=", value)
+
+
+def parameter(constant: Token | None, name: ast.Name, _: Token, type: ast.Name) -> tree.Parameter:
+    return tree.Parameter(name, type, constant is not None)
+
+
+def several_results(_: Token, __: Token, results: _Item, ___: Token) -> _Item:
+    return results
+
+
+def target_scope(_: Token, targets: list[ast.Name], __: Token | None, condition: ast.Expression | None) -> tree.Scope:
+    return tree.Scope(targets, condition)
+
+
+def conditional_scope(_: Token, condition: ast.Expression) -> tree.Scope:
+    return tree.Scope((), condition)
+
+
+def assumption(_: Token, reason: Token) -> str:
+    return reason[1][1:-1]
+
+
+def let(*symbols: Any) -> tree.Let:
+    _, name, _, type, _, value, _ = symbols
+    return tree.Let(name, type, value)
+
+
+def pair(first: ast.Expression, _: Token | None, second: ast.Name | None) -> tuple[ast.Expression, ast.Name | None]:
+    return first, second
+
+
+def fact(name: ast.Name, _: Token, formula: ast.Expression) -> tuple[ast.Name, ast.Expression]:
+    return name, formula

@@ -1,0 +1,176 @@
+"""Rules, polyfills and bounds, type-checked one instance at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from retint.engine.ir import Param, Term, Type, Value, ops
+from retint.engine.rules import Bound, Instance, Rule, Settings, Signature, Tier
+
+from ..wgsl.problems import Problem
+from ..wgsl.syntax import ast
+from . import tree
+from .expressions import Expressions, fit_rank
+from .formulas import Formulas, is_whole
+from .generics import Choice, Template, noting, split_lets
+from .scopes import holds
+
+if TYPE_CHECKING:
+    from .files import RuleFile
+
+
+class _Pattern:
+    """The left side at one choice, and the scope in which the rest is checked when it is first needed."""
+
+    def __init__(self, choice: Choice, body: Expressions, params: tuple[Param, ...], left: Term) -> None:
+        self.choice = choice
+        self.body = body
+        self.params = params
+        self.left = left
+        self.signature = Signature.of(left)
+
+
+class DeclaredRule(Rule):
+    def __init__(self, declaration: tree.Rule, file: RuleFile, tier: Tier) -> None:
+        self.declaration = declaration
+        self.file = file
+        self._template = Template(declaration, file)
+        self._patterns: dict[tuple[Type, ...], _Pattern | Problem] = {}
+        self._instances: dict[tuple[Type, ...], Instance | Bound] = {}
+        self._at: dict[Signature, list[Instance | Bound]] = {}
+        self._left_lets: Sequence[tree.Let] = ()
+        self._other_lets = declaration.lets
+        if declaration.lets and declaration.kind != "bound":
+            left_names = (name.text for name in tree.names_in(declaration.left))
+            self._left_lets, self._other_lets = split_lets(declaration.lets, left_names)
+        scopes = declaration.scopes
+        targets = [target.text for scope in scopes for target in scope.targets]
+        if not (scopes and all(scope.targets for scope in scopes)):
+            targets = [file.target] if file.target else []
+        tolerance = file.attributes(declaration).get("tolerance")
+        self._operands = self._written_root()
+        super().__init__(
+            name=declaration.name.text,
+            kind=declaration.kind,
+            tier=tier,
+            source=file.source,
+            span=(declaration.name.start, declaration.name.end),
+            root=self._operands[0] if self._operands else self._checked_root(),
+            doc=file.doc(declaration),
+            targets=tuple(dict.fromkeys(targets)),
+            assumption=declaration.assumption,
+            tolerance=None if tolerance is None else float(tolerance),
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    def _written_root(self) -> tuple[str, Sequence[ast.Expression]] | None:
+        """The operation at the root and its operands, where the text alone shows them."""
+        match left := tree.bare(self.declaration.left):
+            case ast.Binary():
+                op = ops.BINARY.get(left.operator) or ops.BINARY[left.operator[0]]
+                return op.name, (left.left, left.right)
+            case ast.Unary() if left.operator in ops.UNARY:
+                return ops.UNARY[left.operator].name, (left.operand,)
+            case ast.Call(callee=ast.Name(text=name)) if name in ops.BUILTINS or "." in name:
+                return name, left.arguments
+        return None
+
+    def _checked_root(self) -> str:
+        patterns = (self._pattern(choice) for choice in self._template.choices({}))
+        first = next((pattern for pattern in patterns if isinstance(pattern, _Pattern)), None)
+        return (first or self._template.at_every_choice(self._pattern)[0]).left.op.name
+
+    def applies(self, settings: Settings) -> bool:
+        if self.targets and settings["target"] not in self.targets:
+            return False
+        return holds(self.declaration.scopes, settings)
+
+    def instances(self) -> Sequence[Instance | Bound]:
+        with self.file.reporting():
+            return [self._instance(pattern) for pattern in self._template.at_every_choice(self._pattern)]
+
+    def instances_at(self, signature: Signature) -> Sequence[Instance | Bound]:
+        found = self._at.get(signature)
+        if found is None:
+            with self.file.reporting():
+                patterns = [self._pattern(choice) for choice in self._candidates(signature)]
+                found = [self._instance(p) for p in patterns if isinstance(p, _Pattern) and p.signature == signature]
+            # Other types may be a shader's own, which must not be kept alive.
+            if found or all(type.scalar for type in signature.arguments):
+                self._at[signature] = found
+        return found
+
+    def _candidates(self, signature: Signature) -> list[Choice]:
+        """The choices that are not ruled out by a parameter that is an operand of the root."""
+        operands = self._operands[1] if self._operands else signature.arguments
+        if len(operands) != len(signature.arguments):
+            return []
+        possible = {
+            operand.text: (type, type.scalar) if type.scalar else (type,)
+            for operand, type in zip(operands, signature.arguments, strict=True)
+            if isinstance(operand, ast.Name)
+        }
+        parameters = self.declaration.parameters
+        allowed = {p.type.text: possible[p.name.text] for p in parameters if p.name.text in possible}
+        return [
+            choice
+            for choice in self._template.choices(allowed)
+            if all(
+                type in possible.get(parameter.name.text, (type,))
+                for parameter, type in zip(parameters, choice.parameters, strict=True)
+            )
+        ]
+
+    def _pattern(self, choice: Choice) -> _Pattern | Problem:
+        """The left side at `choice`, or the reason why that choice is left out."""
+        found = self._patterns.get(choice.chosen)
+        if found is None:
+            body, params = self._template.open(choice)
+            try:
+                with noting(choice):
+                    body.define(self._left_lets)
+                    left = body.value(self.declaration.left)
+                    if not isinstance(left, Term):
+                        raise Problem("the left side must be an operation on parameters", self.declaration.left)
+                found = _Pattern(choice, body, params, left)
+            except Problem as problem:
+                found = problem
+            found = self._patterns.setdefault(choice.chosen, found)
+        return found
+
+    def _instance(self, pattern: _Pattern) -> Instance | Bound:
+        found = self._instances.get(pattern.choice.chosen)
+        if found is None:
+            with noting(pattern.choice):
+                right = self.declaration.right
+                made = self._rewrite(pattern, right) if isinstance(right, ast.Expression) else self._bound(pattern)
+            found = self._instances.setdefault(pattern.choice.chosen, made)
+        return found
+
+    def _rewrite(self, pattern: _Pattern, written: ast.Expression) -> Instance:
+        declaration, left = self.declaration, pattern.left
+        body = Expressions(self.file, pattern.body.names, pattern.body)
+        body.result_type = left.type
+        body.define(self._other_lets)
+        right: Value = body.value(written)
+        if fit_rank(right.type, left.type) is None:
+            note = (f"the left side is '{left.type}'", declaration.left)
+            raise Problem(f"the right side is '{right.type}', which is not the type of the left", written, note)
+        right = body.fit(right, left.type, written)
+        condition = body.condition(declaration.condition)
+        pairs = zip(pattern.params, declaration.parameters, strict=True)
+        constants = frozenset(param for param, parameter in pairs if parameter.constant)
+        return Instance(self, pattern.choice.label, pattern.params, left, right, condition, constants)
+
+    def _bound(self, pattern: _Pattern) -> Bound:
+        declaration = self.declaration
+        assert not isinstance(declaration.right, ast.Expression)
+        if not is_whole(pattern.left.type):
+            raise Problem(f"only integers and bools have bounds, not '{pattern.left.type}'", declaration.left)
+        formulas = Formulas(pattern.body.names, declaration.lets)
+        condition = None if declaration.condition is None else formulas.condition(declaration.condition)
+        facts = formulas.facts(declaration.right)
+        return Bound(self, pattern.choice.label, pattern.params, pattern.left, facts, condition)

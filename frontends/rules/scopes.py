@@ -1,0 +1,144 @@
+"""Switches, and the `for` and `if` that say where a rule holds."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from retint.engine.backends import EXTENSIONS
+from retint.engine.ir.module import SwitchValue
+from retint.engine.options import Options
+from retint.engine.rules import Settings
+
+from ..wgsl.problems import Problem, one_of, suggestion
+from ..wgsl.syntax import ast
+from .tree import Scope, bare, string_in
+
+VERSIONS = ("shader_model", "msl_version", "spirv_version")
+_OPTION_CHOICES: dict[str, tuple[SwitchValue, ...]] = {
+    "glsl_version": ("310 es", "460"),
+    **dict.fromkeys(["division_guards", "conversion_guards", "buffer_guards", "texture_guards"], (True, False)),
+}
+OPTION_NAMES = (*VERSIONS, *_OPTION_CHOICES)
+
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class Switch(NamedTuple):
+    name: str
+    choices: tuple[SwitchValue, ...]
+    """The first is the default."""
+    doc: str
+
+
+def switch_choices(literals: Sequence[ast.Literal]) -> tuple[SwitchValue, ...]:
+    """The values that a switch with this declaration takes."""
+    strings = [string for literal in literals if (string := string_in(literal)) is not None]
+    if not strings and len(literals) <= 1:
+        default = bool(literals) and literals[0].text == "true"
+        return default, not default
+    if len(set(strings)) != len(literals) or len(strings) < 2:
+        raise Problem("a switch takes 'true', 'false', or two or more different strings", literals[-1])
+    return tuple(strings)
+
+
+def option_settings(options: Options, target: str) -> dict[str, SwitchValue]:
+    """What the options of a compile give to conditions. A guard that is left to the target counts as on."""
+    values = {name: getattr(options, name) for name in OPTION_NAMES}
+    return {"target": target, **{name: True if value is None else value for name, value in values.items()}}
+
+
+def check_settings(wanted: Mapping[str, SwitchValue], declared: Mapping[str, Switch]) -> None:
+    """Raises a ValueError for a switch or a value that no rule file declares."""
+    for name, value in wanted.items():
+        if name not in declared:
+            raise ValueError(f"no rule file declares the switch {name!r}{suggestion(str(name), declared)}")
+        if value not in declared[name].choices:
+            raise ValueError(f"the switch {name!r} takes {_listed(declared[name].choices)}, not {value!r}")
+
+
+def holds(scopes: Sequence[Scope], settings: Settings) -> bool:
+    return not scopes or any(
+        (not targets or any(target.text == settings["target"] for target in targets))
+        and (condition is None or _is_true(condition, settings))
+        for targets, condition in scopes
+    )
+
+
+def _is_true(condition: ast.Expression, settings: Settings) -> bool:
+    match condition := bare(condition):
+        case ast.Unary():
+            return not _is_true(condition.operand, settings)
+        case ast.Binary(operator="&&"):
+            return _is_true(condition.left, settings) and _is_true(condition.right, settings)
+        case ast.Binary(operator="||"):
+            return _is_true(condition.left, settings) or _is_true(condition.right, settings)
+        case ast.Binary(left=ast.Name() as name, right=ast.Literal() as literal):
+            compare, value = _COMPARISONS[condition.operator], settings.get(name.text)
+            if name.text in VERSIONS:
+                return compare(_version(str(value)), _version(literal.text))
+            return compare(value, _value_of(literal))
+    return isinstance(condition, ast.Name) and bool(settings.get(condition.text))
+
+
+def _version(text: str) -> tuple[int, ...]:
+    return (*map(int, re.findall(r"\d+", text)), 0, 0)[:2]
+
+
+def _value_of(literal: ast.Literal) -> SwitchValue | None:
+    return {"true": True, "false": False}.get(literal.text, string_in(literal))
+
+
+def check_scopes(scopes: Iterable[Scope], switches: Callable[[str], Mapping[str, Switch]]) -> None:
+    """`switches` gives the declared ones, which hold the name that it is asked for if any do."""
+    for targets, condition in scopes:
+        for target in targets:
+            if target.text not in EXTENSIONS:
+                hint = suggestion(target.text, EXTENSIONS) or f": choose from {one_of(EXTENSIONS)}"
+                raise Problem(f"unknown target '{target.text}'{hint}", target)
+        if condition is not None:
+            _check_condition(condition, switches)
+
+
+def _check_condition(condition: ast.Expression, switches: Callable[[str], Mapping[str, Switch]]) -> None:
+    match condition := bare(condition):
+        case ast.Unary(operator="!"):
+            _check_condition(condition.operand, switches)
+        case ast.Binary(operator="&&" | "||"):
+            _check_condition(condition.left, switches)
+            _check_condition(condition.right, switches)
+        case ast.Binary(left=ast.Name() as name, right=ast.Literal() as literal) if condition.operator in _COMPARISONS:
+            if name.text in VERSIONS:
+                if not re.fullmatch(r"\d+(\.\d+)?", literal.text):
+                    raise Problem(f"'{name.text}' is compared with a version, such as 6.4", literal)
+            elif _value_of(literal) not in (choices := _choices_of(name, switches)):
+                raise Problem(f"'{name.text}' is {_listed(choices)}", literal)
+            elif condition.operator not in ("==", "!="):
+                raise Problem(f"'{name.text}' is compared only with '==' or '!='", condition)
+        case ast.Name():
+            if condition.text in VERSIONS or True not in _choices_of(condition, switches):
+                raise Problem(f"'{condition.text}' is not a bool: compare it with a value", condition)
+        case _:
+            raise Problem("expected a switch, or a setting compared with a value", condition)
+
+
+def _choices_of(name: ast.Name, switches: Callable[[str], Mapping[str, Switch]]) -> tuple[SwitchValue, ...]:
+    if name.text in _OPTION_CHOICES:
+        return _OPTION_CHOICES[name.text]
+    declared = switches(name.text)
+    if name.text not in declared:
+        raise Problem(f"unknown switch '{name.text}'{suggestion(name.text, [*declared, *OPTION_NAMES])}", name)
+    return declared[name.text].choices
+
+
+def _listed(choices: Iterable[SwitchValue]) -> str:
+    return one_of(f'"{choice}"' if isinstance(choice, str) else str(choice).lower() for choice in choices)

@@ -1,0 +1,165 @@
+"""The sets that type parameters range over, and the types that are made from other types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from retint.engine.ir import Type, types
+from retint.engine.ir.types import BOOL, F16, F32, I32, U32, Access, Atomic, Matrix, Pointer, Scalar, Texture
+
+from ..wgsl.predeclared import PREDECLARED, TEXEL_FORMAT
+from ..wgsl.problems import Problem
+from ..wgsl.symbols import Enumerant
+from ..wgsl.syntax import ast
+from .tree import bare
+
+_SCALARS = (BOOL, I32, U32, F32, F16)
+_WIDTHS = (2, 3, 4)
+
+
+def _shapes(*scalars: Scalar) -> list[Type]:
+    return [shape for scalar in scalars for shape in (scalar, *(types.vector(scalar, width) for width in _WIDTHS))]
+
+
+def _matrices() -> list[Matrix]:
+    return [types.matrix(scalar, columns, rows) for scalar in (F32, F16) for columns in _WIDTHS for rows in _WIDTHS]
+
+
+@cache
+def _textures() -> list[Texture]:
+    formats = [name for name, it in PREDECLARED.items() if isinstance(it, Enumerant) and it.kind == TEXEL_FORMAT]
+    accesses: tuple[Access, ...] = ("read", "write", "read_write")
+    found = []
+    for name, meaning in PREDECLARED.items():
+        if isinstance(meaning, Texture):
+            found.append(meaning)
+        elif name.startswith("texture_storage_"):
+            found += [types.storage_texture(name, format, access) for format in formats for access in accesses]
+        elif name.startswith("texture_"):
+            found += [types.texture(name, scalar) for scalar in (F32, I32, U32)]
+    return found
+
+
+def _textures_that(test: Callable[[Texture], object]) -> Callable[[], Iterable[Type]]:
+    return lambda: filter(test, _textures())
+
+
+_SETS: dict[str, Callable[[], Iterable[Type]]] = {
+    "bools": lambda: _shapes(BOOL),
+    "signed": lambda: _shapes(I32),
+    "unsigned": lambda: _shapes(U32),
+    "integers": lambda: _shapes(I32, U32),
+    "floats": lambda: _shapes(F32, F16),
+    "numbers": lambda: _shapes(I32, U32, F32, F16),
+    "scalars": lambda: _SCALARS,
+    "vectors": lambda: (shape for shape in _shapes(*_SCALARS) if shape.lanes > 1),
+    "matrices": _matrices,
+    "square_matrices": lambda: (matrix for matrix in _matrices() if matrix.count == matrix.rows),
+    "samplers": lambda: (types.SAMPLER, types.SAMPLER_COMPARISON),
+    "atomics": lambda: (
+        types.pointer(space, types.atomic(scalar)) for space in ("storage", "workgroup") for scalar in (I32, U32)
+    ),
+    "textures": _textures,
+    "sampled_textures": _textures_that(lambda t: not (t.depth or t.multisampled or t.format or t.external)),
+    "depth_textures": _textures_that(lambda t: t.depth),
+    "multisampled_textures": _textures_that(lambda t: t.multisampled),
+    "storage_textures": _textures_that(lambda t: t.format),
+    "external_textures": _textures_that(lambda t: t.external),
+    "arrayed_textures": _textures_that(lambda t: t.arrayed),
+    "textures_1d": _textures_that(lambda t: t.dimension == "1d"),
+    "textures_2d": _textures_that(lambda t: t.dimension == "2d"),
+    "textures_3d": _textures_that(lambda t: t.dimension == "3d"),
+    "cube_textures": _textures_that(lambda t: t.dimension == "cube"),
+}
+SET_NAMES = tuple(_SETS)
+
+
+@cache
+def _named_set(name: str) -> dict[Type, None]:
+    return dict.fromkeys(_SETS[name]())
+
+
+def type_set(expression: ast.Expression, type_of: Callable[[ast.Expression], Type]) -> dict[Type, None]:
+    """The members of a set, in a fixed order. The result may be shared, and must not be changed."""
+    expression = bare(expression)
+    if isinstance(expression, ast.Binary) and expression.operator in "|&-":
+        left, right = type_set(expression.left, type_of), type_set(expression.right, type_of)
+        if expression.operator == "|":
+            return left | right
+        return {type: None for type in left if (type in right) == (expression.operator == "&")}
+    if not isinstance(expression, ast.Name):
+        raise Problem("expected a set of types", expression)
+    name, template = expression.text, expression.template
+    if template is None and name in _SETS:
+        return _named_set(name)
+    if template is None and name.startswith("texture_"):
+        family: dict[Type, None] = {texture: None for texture in _textures() if texture.family == name}
+        if family:
+            return family
+    if name == "shapes":
+        if len(template or ()) != 1 or not template or not isinstance(scalar := type_of(template[0]), Scalar):
+            raise Problem("'shapes' takes one scalar type, as in 'shapes<f32>'", expression)
+        return dict.fromkeys(_shapes(scalar))
+    return {type_of(expression): None}
+
+
+def _scalar(of: Type) -> Scalar | None:
+    if isinstance(of, Pointer) and isinstance(of.store, Atomic):
+        return of.store.element
+    return of.sampled if isinstance(of, Texture) else of.scalar
+
+
+def _like(shape: Type, made_of: Type) -> Type | None:
+    scalar = _scalar(made_of)
+    if not shape.scalar or not scalar or (isinstance(shape, Matrix) and scalar.kind != "float"):
+        return None
+    return types.with_scalar(shape, scalar)
+
+
+def _coords(texture: Type, scalar: Type) -> Type | None:
+    if not isinstance(texture, Texture) or not isinstance(scalar, Scalar):
+        return None
+    return scalar if texture.dimension == "1d" else types.vector(scalar, 2 if texture.dimension == "2d" else 3)
+
+
+def _of_matrix(part: Callable[[Scalar, int, int], Type]) -> Callable[[Type], Type | None]:
+    return lambda m: part(m.element.element, m.count, m.rows) if isinstance(m, Matrix) else None
+
+
+# The number of arguments, what they must be, and a function that gives None for others.
+TYPE_FUNCTIONS: dict[str, tuple[int, str, Callable[..., Type | None]]] = {
+    "like": (2, "a scalar, vector or matrix type and a scalar type that suits it", _like),
+    "scalar": (1, "a scalar, vector, matrix or texture type, or a pointer to an atomic", _scalar),
+    "wider": (
+        1,
+        "a scalar type or a vector type of under four lanes",
+        lambda of: types.vector(of.scalar, of.lanes + 1) if 0 < of.lanes < 4 else None,
+    ),
+    "column": (1, "a matrix type", _of_matrix(lambda scalar, _, rows: types.vector(scalar, rows))),
+    "row": (1, "a matrix type", _of_matrix(lambda scalar, columns, _: types.vector(scalar, columns))),
+    "transposed": (1, "a matrix type", _of_matrix(lambda scalar, columns, rows: types.matrix(scalar, rows, columns))),
+    "coords": (2, "a texture type and a scalar type", _coords),
+}
+
+
+def made_type(name: ast.Name, arguments: list[Type]) -> Type:
+    """What one of `TYPE_FUNCTIONS` gives."""
+    count, wanted, make = TYPE_FUNCTIONS[name.text]
+    made = make(*arguments) if len(arguments) == count else None
+    if made is None:
+        raise Problem(f"'{name.text}' takes {wanted}, not {', '.join(map(str, arguments))}", name)
+    return made
+
+
+def extreme(type: Type, greatest: bool) -> int | float:
+    """The least or greatest finite value of a lane of `type`."""
+    ranges = {
+        BOOL: (False, True),
+        I32: (-(2**31), 2**31 - 1),
+        U32: (0, 2**32 - 1),
+        F32: (-float.fromhex("0x1.fffffep127"), float.fromhex("0x1.fffffep127")),
+        F16: (-65504.0, 65504.0),
+    }
+    assert type.scalar
+    return ranges[type.scalar][greatest]
