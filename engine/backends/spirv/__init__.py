@@ -1,0 +1,60 @@
+"""SPIR-V for Vulkan 1.1 and later, written directly as a binary."""
+
+from __future__ import annotations
+
+from ...ir import Global, Module
+from ...ir.types import F32, IO, Member
+from ...options import Options
+from ...transforms.entry_point_io import CanonicalizeEntryPointIO, Stage, StageVariables
+from ...transforms.external_textures import MultiplanarExternalTexture
+from ...transforms.manager import DataMap, Transform
+from ...transforms.pointer_parameters import DirectVariableAccess
+from ...transforms.preserve_padding import PreservePadding
+from ...transforms.std140 import Std140
+from ..bindings import assign_slots, report_bindings
+from ..target import Output, Target
+from .grammar import VERSIONS
+from .writer import ModuleWriter
+
+
+class VulkanEntryPointIO(CanonicalizeEntryPointIO):
+    """Also writes the point size, which WebGPU fixes at 1 and Vulkan needs for drawing points."""
+
+    def __init__(self) -> None:
+        super().__init__("globals")
+
+    def finish(self, stage: Stage) -> None:
+        if stage.function.stage == "vertex":
+            stage.output(Member("point_size", F32, io=IO(builtin="point_size")), stage.module.terms.const(F32, 1.0))
+
+
+def _version(options: Options) -> int:
+    if options.spirv_version not in VERSIONS:
+        raise ValueError(f"unknown spirv_version {options.spirv_version!r}: choose from {', '.join(VERSIONS)}")
+    return VERSIONS[options.spirv_version]
+
+
+def _lowering(options: Options) -> list[Transform]:
+    return [
+        MultiplanarExternalTexture(),
+        DirectVariableAccess(spaces=("storage", "uniform", "workgroup", "private", "immediate", "function")),
+        Std140(),
+        PreservePadding(),
+        VulkanEntryPointIO(),
+    ]
+
+
+def _namespace(variable: Global) -> str | None:
+    return "descriptor" if variable.space in ("uniform", "storage", "handle") else None
+
+
+def _emit(module: Module, options: Options, data: DataMap) -> Output[bytes]:
+    slots = assign_slots(module, data, options.bindings, _namespace)
+    writer = ModuleWriter(module, _version(options), slots, discard_terminates=bool(options.demote_to_helper))
+    code = writer.write(data.ensure(StageVariables).of)
+    names = {function.name: function.name for function in module.entry_points}
+    return Output(code, names, report_bindings(module, data, slots, lambda variable: variable.name or "", spaces=True))
+
+
+# Demotion is a required feature of Vulkan 1.3, which SPIR-V 1.6 needs.
+TARGET = Target("spirv", _lowering, _emit, discard_terminates=lambda options: _version(options) < VERSIONS["1.6"])

@@ -1,0 +1,276 @@
+"""Writes the instructions that work out values and pointers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...diagnostics import CompileError
+from ...ir import Const, Global, Node, Op, Term, Value, ops
+from ...ir.types import BOOL, U32, VOID, Atomic, Matrix, Pointer, Scalar, Vector, child_count, pointer
+from ...ir.walk import access_path
+from ...rules import Native
+from . import images, spellings
+from .binary import Code
+from .declarations import LAID_OUT_SPACES
+from .grammar import MEMORY_SEMANTICS, SCOPES
+from .spellings import Spelling
+
+if TYPE_CHECKING:
+    from .writer import ModuleWriter
+
+
+class Expressions(Code):
+    """A term is worked out at its first use. `ids` holds only what dominates the place being written."""
+
+    def __init__(self, module: ModuleWriter) -> None:
+        super().__init__(module.binary)
+        self.module = module
+        self.declarations = module.declarations
+        self.type = module.declarations.type
+        self.ids: dict[Value, int] = {}
+        self.handles: dict[Value, int] = {}
+        """The pointer to each texture or sampler that is a parameter."""
+        self.used_variables: dict[int, None] = {}
+        """The module-scope variables that this function and its callees use."""
+        self._defined_at: dict[int, int] = {}
+        self._spills: dict[int, int] = {}
+
+    def value(self, value: Value) -> int:
+        id = self.ids.get(value)
+        if id is not None:
+            return id
+        if isinstance(value, Term):
+            return self.define(value, self.operation(value))
+        if isinstance(value, Const):
+            return self.module.constant(value)
+        if isinstance(value.type, Pointer):
+            id = self.ids[value] = self._access(value)
+        else:
+            id = self.ids[value] = self.result("OpLoad", self.type(value.type), self.handle_pointer(value))
+        return id
+
+    def define(self, value: Value, id: int) -> int:
+        self.ids[value] = id
+        if not value.type.lanes:
+            self._defined_at.setdefault(id, len(self.words))
+        if value.name:
+            self.binary.name(id, value.name)
+        return id
+
+    def forget(self, count: int) -> None:
+        """Leaves a scope that was entered when `ids` had `count` entries."""
+        for _ in range(len(self.ids) - count):
+            self.ids.popitem()
+
+    def handle_pointer(self, handle: Value) -> int:
+        return self._variable(handle) if isinstance(handle, Global) else self.handles[handle]
+
+    def as_scalar_type(self, value: Value, wanted: Scalar) -> int:
+        """A scalar operand in the type that an instruction asks for."""
+        given = value.type
+        assert isinstance(given, Scalar)
+        if given is wanted:
+            return self.value(value)
+        if isinstance(value, Const) and wanted.kind != "float":
+            return self.declarations.constant(wanted, value.data)
+        return self.result(spellings.CONVERSIONS[given.kind, wanted.kind], self.type(wanted), self.value(value))
+
+    def operation(self, node: Node) -> int:
+        op = node.op
+        handler = _HANDLERS.get(op)
+        if handler:
+            return handler(self, node)
+        if isinstance(op, Native):
+            return self._spell(node, spellings.parse(op.spelling))
+        if isinstance(op, ops.Swizzle):
+            vector = self.value(node.args[0])
+            return self.result("OpVectorShuffle", self.type(node.type), vector, vector, *op.lanes)
+        return self._portable(node)
+
+    def _unsupported(self, node: Node) -> CompileError:
+        types = ", ".join(str(arg.type) for arg in node.args)
+        name = node.op.symbol or node.op.name
+        return self.module.source.error(f"SPIR-V has no instruction for '{name}' on ({types})", node.span)
+
+    def _portable(self, node: Node) -> int:
+        scalar = (node.args[0].type.scalar if node.args else None) or node.type.scalar
+        if node.op.symbol and isinstance(node.type, Matrix):
+            raise self._unsupported(node)
+        return self._spell(node, spellings.portable(node.op.name, scalar.kind if scalar else ""))
+
+    def _spell(self, node: Node, spelling: Spelling | None) -> int:
+        if spelling is None:
+            raise self._unsupported(node)
+        opcode, extended, listed, capabilities = spelling
+        if listed is None:
+            operands = list(map(self.value, node.args))
+        else:
+            operands = [self._operand(node, kind, number) for kind, number in listed]
+        if capabilities:
+            self.binary.capabilities.update(capabilities)
+        if extended:
+            return self.result(opcode, self.type(node.type), self.binary.extended_set, extended, *operands)
+        if node.type is not VOID:
+            return self.result(opcode, self.type(node.type), *operands)
+        self.emit(opcode, *operands)
+        return 0
+
+    def _operand(self, node: Node, kind: str, number: int) -> int:
+        if kind in ("argument", "unsigned argument"):
+            if number >= len(node.args):
+                raise self._unsupported(node)
+            argument = node.args[number]
+            return self.value(argument) if kind == "argument" else self.as_scalar_type(argument, U32)
+        if kind == "scope":
+            return self._scope(node.args[0])
+        return self.declarations.u32(number) if kind == "constant" else number
+
+    def _scope(self, place: Value) -> int:
+        assert isinstance(place.type, Pointer)
+        return self.declarations.u32(SCOPES["Workgroup" if place.type.space == "workgroup" else "Device"])
+
+    def _multiply(self, node: Node) -> int:
+        left, right = node.args
+        if isinstance(left.type, Matrix) or isinstance(right.type, Matrix):
+            shapes = type(left.type).__name__, type(right.type).__name__
+            return self._spell(node, spellings.parse(spellings.PRODUCTS[shapes]))
+        if isinstance(node.type, Vector) and node.type.element.kind == "float":
+            for vector, other in ((left, right), (right, left)):
+                if isinstance(other, Term) and other.op is ops.SPLAT:
+                    operands = self.value(vector), self.value(other.args[0])
+                    return self.result("OpVectorTimesScalar", self.type(node.type), *operands)
+        return self._portable(node)
+
+    def _convert(self, node: Node) -> int:
+        source, target = node.args[0].type.scalar, node.type.scalar
+        assert source and target
+        if source is target:
+            return self.value(node.args[0])
+        text = "" if isinstance(node.type, Matrix) else spellings.CONVERSIONS.get((source.kind, target.kind), "")
+        return self._spell(node, spellings.parse(text))
+
+    def _bitcast(self, node: Node) -> int:
+        return self.value(node.args[0]) if node.type is node.args[0].type else self._portable(node)
+
+    def _construct(self, node: Node) -> int:
+        if node.args[0].type is node.type:
+            return self.value(node.args[0])
+        return self.result("OpCompositeConstruct", self.type(node.type), *map(self.value, node.args))
+
+    def _splat(self, node: Node) -> int:
+        return self.result("OpCompositeConstruct", self.type(node.type), *[self.value(node.args[0])] * node.type.lanes)
+
+    def _copy(self, node: Node) -> int:
+        return self.value(node.args[0])
+
+    def _index(self, node: Node) -> int:
+        whole, index = node.args
+        if isinstance(index, Const) and 0 <= index.data < (child_count(whole.type) or 0):
+            return self.result("OpCompositeExtract", self.type(node.type), self.value(whole), index.data)
+        if isinstance(whole.type, Vector):
+            return self.result("OpVectorExtractDynamic", self.type(node.type), self.value(whole), self.value(index))
+        return self._index_in_memory(node)
+
+    def _index_in_memory(self, node: Node) -> int:
+        """Only memory takes an index that is not constant, so the array or matrix is kept in a variable."""
+        whole, indices = node.args[0], [self.value(node.args[1])]
+        while isinstance(whole, Term) and whole.op is ops.INDEX and not isinstance(whole.args[1], Const):
+            indices.insert(0, self.value(whole.args[1]))
+            whole = whole.args[0]
+        id = self.value(whole)
+        if id in self.declarations.composite_constants:
+            variable, place = self.module.table(id, whole.type), pointer("private", node.type)
+            self.used_variables[variable] = None
+        else:
+            if id not in self._spills:
+                # The store goes where the value is made, so that a loop which indexes it does not copy it each round.
+                self._spills[id] = self.variable(self.type(pointer("function", whole.type)))
+                self.insert(self._defined_at[id], "OpStore", self._spills[id], id)
+            variable, place = self._spills[id], pointer("function", node.type)
+        part = self.result("OpAccessChain", self.type(place), variable, *indices)
+        return self.result("OpLoad", self.type(node.type), part)
+
+    def _variable(self, variable: Global) -> int:
+        id = self.module.interface.variable(variable)
+        self.used_variables[id] = None
+        return id
+
+    def _access(self, place: Value) -> int:
+        root, indices = access_path(place)
+        operands = list(map(self.value, indices))
+        if isinstance(root, Global):
+            base = self._variable(root)
+            if root in self.module.interface.wrapped:
+                operands.insert(0, self.declarations.u32(0))
+        else:
+            base = self.value(root)
+        return self.result("OpAccessChain", self.type(place.type), base, *operands) if operands else base
+
+    def _load(self, node: Node) -> int:
+        place = node.args[0]
+        assert isinstance(place.type, Pointer)
+        if place.type.space not in LAID_OUT_SPACES:
+            return self.result("OpLoad", self.type(node.type), self.value(place))
+        loaded = self.result("OpLoad", self.declarations.laid_out(node.type), self.value(place))
+        return self.module.layouts.convert(self, loaded, node.type, to_buffer=False)
+
+    def _store(self, node: Node) -> int:
+        place, value = node.args
+        assert isinstance(place.type, Pointer)
+        id = self.value(value)
+        if place.type.space in LAID_OUT_SPACES:
+            id = self.module.layouts.convert(self, id, value.type, to_buffer=True)
+        self.emit("OpStore", self.value(place), id)
+        return 0
+
+    def _array_length(self, node: Node) -> int:
+        root, indices = access_path(node.args[0])
+        assert isinstance(root, Global)
+        member = indices[0].data if indices and isinstance(indices[0], Const) else 0
+        return self.result("OpArrayLength", self.type(U32), self._variable(root), member)
+
+    def _compare_exchange(self, node: Node) -> int:
+        place, expected, value = map(self.value, node.args)
+        scope, relaxed = self._scope(node.args[0]), self.declarations.u32(MEMORY_SEMANTICS["Relaxed"])
+        old = self.result(
+            "OpAtomicCompareExchange", self.type(node.args[1].type), place, scope, relaxed, relaxed, value, expected
+        )
+        exchanged = self.result("OpIEqual", self.type(BOOL), old, expected)
+        return self.result("OpCompositeConstruct", self.type(node.type), old, exchanged)
+
+    def _memory_barrier(self, node: Node) -> int:
+        self.module.synchronised_spaces["storage" if node.op.name == "storageBarrier" else "handle"] = None
+        return self._portable(node)
+
+    def _uniform_load(self, node: Node) -> int:
+        place = node.args[0].type
+        barrier = Term(ops.BUILTINS["workgroupBarrier"], VOID, (), node.span)
+        self._portable(barrier)
+        if isinstance(place, Pointer) and isinstance(place.store, Atomic):
+            id = self._spell(node, spellings.portable("atomicLoad", ""))
+        else:
+            id = self._load(node)
+        self._portable(barrier)
+        return id
+
+
+_HANDLERS: dict[Op, Callable[[Expressions, Node], int]] = {
+    ops.MUL: Expressions._multiply,
+    ops.CONVERT: Expressions._convert,
+    ops.BITCAST: Expressions._bitcast,
+    ops.CONSTRUCT: Expressions._construct,
+    ops.SPLAT: Expressions._splat,
+    ops.LET: Expressions._copy,
+    ops.KEEP: Expressions._copy,
+    ops.INDEX: Expressions._index,
+    ops.ACCESS: Expressions._access,
+    ops.LOAD: Expressions._load,
+    ops.STORE: Expressions._store,
+    ops.ARRAY_LENGTH: Expressions._array_length,
+    ops.BUILTINS["atomicCompareExchangeWeak"]: Expressions._compare_exchange,
+    ops.BUILTINS["storageBarrier"]: Expressions._memory_barrier,
+    ops.BUILTINS["textureBarrier"]: Expressions._memory_barrier,
+    ops.BUILTINS["workgroupUniformLoad"]: Expressions._uniform_load,
+    **{ops.BUILTINS[name]: handler for name, handler in images.HANDLERS.items()},
+}

@@ -1,0 +1,130 @@
+"""Spells the texture functions, whose arguments SPIR-V packs and orders in its own way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...ir import Node, Value
+from ...ir.types import F32, U32, Texture, vector
+from ...semantics.overloads import argument_roles
+from .grammar import IMAGE_OPERANDS
+
+if TYPE_CHECKING:
+    from .expressions import Expressions
+
+_SAMPLING = {
+    "textureSample": "OpImageSampleImplicitLod",
+    "textureSampleBias": "OpImageSampleImplicitLod",
+    "textureSampleLevel": "OpImageSampleExplicitLod",
+    "textureSampleGrad": "OpImageSampleExplicitLod",
+    "textureSampleCompare": "OpImageSampleDrefImplicitLod",
+    "textureSampleCompareLevel": "OpImageSampleDrefExplicitLod",
+    "textureGather": "OpImageGather",
+    "textureGatherCompare": "OpImageDrefGather",
+}
+_OPTIONAL = {
+    "bias": "Bias",
+    "level": "Lod",
+    "ddx": "Grad",
+    "ddy": "Grad",
+    "offset": "ConstOffset",
+    "sample_index": "Sample",
+}
+"""The image operand for each argument, in the order that the instruction lists them."""
+
+
+def _arguments(node: Node) -> tuple[Texture, dict[str, Value]]:
+    arguments = dict(zip(argument_roles(node.op, tuple([arg.type for arg in node.args])), node.args, strict=True))
+    texture = arguments["texture"].type
+    assert isinstance(texture, Texture)
+    return texture, arguments
+
+
+def _coordinate(code: Expressions, arguments: dict[str, Value]) -> int:
+    """The layer is the last lane of the coordinate."""
+    coords = arguments["coords"]
+    if "array_index" not in arguments:
+        return code.value(coords)
+    assert coords.type.scalar
+    parts = code.value(coords), code.as_scalar_type(arguments["array_index"], coords.type.scalar)
+    return code.result("OpCompositeConstruct", code.type(vector(coords.type.scalar, coords.type.lanes + 1)), *parts)
+
+
+def _image_operands(ids: dict[str, int]) -> list[int]:
+    mask, operands = 0, []
+    for role, operand in _OPTIONAL.items():
+        if role in ids:
+            mask |= IMAGE_OPERANDS[operand]
+            operands.append(ids[role])
+    return [mask, *operands] if mask else []
+
+
+def _texel(code: Expressions, node: Node, texture: Texture, opcode: str, *operands: int) -> int:
+    """Only a comparison gives a scalar. Any other read of a depth texture gives four lanes, of which WGSL has one."""
+    if node.type.lanes == 4 or "Dref" in opcode:
+        return code.result(opcode, code.type(node.type), *operands)
+    texel = code.result(opcode, code.type(vector(texture.sampled, 4)), *operands)
+    return code.result("OpCompositeExtract", code.type(node.type), texel, 0)
+
+
+def _sample(code: Expressions, node: Node) -> int:
+    texture, arguments = _arguments(node)
+    opcode = _SAMPLING[node.op.name]
+    ids = {role: code.value(value) for role, value in arguments.items()}
+    operands = [_coordinate(code, arguments)]
+    if "depth_ref" in ids:
+        operands.append(ids["depth_ref"])
+    elif opcode == "OpImageGather":
+        operands.append(ids.get("component") or code.declarations.u32(0))
+    if "level" in ids:
+        ids["level"] = code.as_scalar_type(arguments["level"], F32)
+    elif opcode == "OpImageSampleDrefExplicitLod":
+        ids["level"] = code.declarations.constant(F32, 0.0)
+    # The pair may be used only in the block that makes it, so it is made for each use.
+    pair_type = code.declarations.declare_type("OpTypeSampledImage", code.type(texture))
+    pair = code.result("OpSampledImage", pair_type, ids["texture"], ids["sampler"])
+    return _texel(code, node, texture, opcode, pair, *operands, *_image_operands(ids))
+
+
+def _load(code: Expressions, node: Node) -> int:
+    texture, arguments = _arguments(node)
+    ids = {role: code.value(value) for role, value in arguments.items()}
+    if texture.format == "bgra8unorm":
+        code.binary.capabilities.add("StorageImageReadWithoutFormat")
+    operands = ids["texture"], _coordinate(code, arguments), *_image_operands(ids)
+    return _texel(code, node, texture, "OpImageRead" if texture.format else "OpImageFetch", *operands)
+
+
+def _store(code: Expressions, node: Node) -> int:
+    texture, arguments = _arguments(node)
+    if texture.format == "bgra8unorm":
+        code.binary.capabilities.add("StorageImageWriteWithoutFormat")
+    image, texel = code.value(arguments["texture"]), code.value(arguments["value"])
+    code.emit("OpImageWrite", image, _coordinate(code, arguments), texel)
+    return 0
+
+
+def _size(code: Expressions, node: Node) -> int:
+    """One query gives the dimensions, and after them the number of layers."""
+    texture, arguments = _arguments(node)
+    code.binary.capabilities.add("ImageQuery")
+    lanes = {"1d": 1, "3d": 3}.get(texture.dimension, 2) + texture.arrayed
+    type, image = code.type(vector(U32, lanes) if lanes > 1 else U32), code.value(arguments["texture"])
+    if texture.format or texture.multisampled:
+        size = code.result("OpImageQuerySize", type, image)
+    else:
+        level = code.value(arguments["level"]) if "level" in arguments else code.declarations.u32(0)
+        size = code.result("OpImageQuerySizeLod", type, image, level)
+    if node.op.name == "textureNumLayers":
+        return code.result("OpCompositeExtract", code.type(U32), size, lanes - 1)
+    return code.result("OpVectorShuffle", code.type(node.type), size, size, 0, 1) if texture.arrayed else size
+
+
+HANDLERS: dict[str, Callable[[Expressions, Node], int]] = {
+    **dict.fromkeys(_SAMPLING, _sample),
+    "textureLoad": _load,
+    "textureStore": _store,
+    "textureDimensions": _size,
+    "textureNumLayers": _size,
+}

@@ -1,0 +1,153 @@
+"""Module-scope variables and entry points: what the host and the other stages see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from ...ir import Const, Function, Global, Stage, Type
+from ...ir.types import F16, IO, Array, Member, Pointer, Struct, Texture, nested_types
+from .binary import append, string
+from .declarations import LAID_OUT_SPACES, Declarations
+from .grammar import BUILT_INS, EXECUTION_MODELS, EXECUTION_MODES, VERSIONS
+
+_BUILT_INS = {
+    "clip_distances": ("ClipDistance", "ClipDistance"),
+    "frag_depth": ("FragDepth", None),
+    "front_facing": ("FrontFacing", None),
+    "global_invocation_id": ("GlobalInvocationId", None),
+    "instance_index": ("InstanceIndex", None),
+    "local_invocation_id": ("LocalInvocationId", None),
+    "local_invocation_index": ("LocalInvocationIndex", None),
+    "num_subgroups": ("NumSubgroups", "GroupNonUniform"),
+    "num_workgroups": ("NumWorkgroups", None),
+    "point_size": ("PointSize", None),
+    "position": ("Position", None),
+    "primitive_index": ("PrimitiveId", "Geometry"),
+    "sample_index": ("SampleId", "SampleRateShading"),
+    "sample_mask": ("SampleMask", None),
+    "subgroup_id": ("SubgroupId", "GroupNonUniform"),
+    "subgroup_invocation_id": ("SubgroupLocalInvocationId", "GroupNonUniform"),
+    "subgroup_size": ("SubgroupSize", "GroupNonUniform"),
+    "vertex_index": ("VertexIndex", None),
+    "workgroup_id": ("WorkgroupId", None),
+}
+"""SPIR-V's name for each, and the capability that it needs."""
+
+_INTERPOLATION = {"flat": "Flat", "linear": "NoPerspective", "centroid": "Centroid", "sample": "Sample"}
+_DEPTH_MODES = {"less": "DepthLess", "greater": "DepthGreater"}
+_ACCESS = {"read": "NonWritable", "write": "NonReadable"}
+_F16_CAPABILITIES = {
+    "storage": "StorageBuffer16BitAccess",
+    "uniform": "UniformAndStorageBuffer16BitAccess",
+    "immediate": "StoragePushConstant16",
+    "input": "StorageInputOutput16",
+    "output": "StorageInputOutput16",
+}
+
+
+def _ends_in_run_time_array(type: Type) -> bool:
+    last = type.members[-1].type if isinstance(type, Struct) else None
+    return isinstance(last, Array) and last.count is None
+
+
+class Interface:
+    """Declares each variable when it is first used. `slots` gives the descriptor set and binding of each resource."""
+
+    def __init__(self, declarations: Declarations, slots: Mapping[Global, tuple[int, int]]) -> None:
+        self.wrapped: set[Global] = set()
+        """The buffers whose contents are the one member of a block."""
+        self._declarations = declarations
+        self._binary = declarations.binary
+        self._slots = slots
+        self._ids: dict[Global, int] = {}
+        self._blocks: set[int] = set()
+
+    def variable(self, variable: Global) -> int:
+        id = self._ids.get(variable)
+        if id is None:
+            id = self._ids[variable] = self._declare(variable)
+        return id
+
+    def make_coherent(self, space: str) -> None:
+        """A barrier makes writes visible to other invocations only in memory that is marked so."""
+        for variable, id in self._ids.items():
+            if variable.space == space and getattr(variable.type, "access", None) == "read_write":
+                self._binary.decorate(id, "Coherent")
+
+    def entry_point(self, function: Function, id: int, stage_variables: Iterable[Global], used: Iterable[int]) -> None:
+        assert function.stage
+        modes: list[tuple[str, *tuple[int, ...]]] = []
+        listed = dict.fromkeys(used if self._binary.version >= VERSIONS["1.4"] else ())
+        for variable in stage_variables:
+            assert variable.io
+            listed[self.variable(variable)] = None
+            self._decorate_io(variable, variable.io, function.stage)
+            if variable.io.builtin == "frag_depth":
+                modes.append(("DepthReplacing",))
+                if variable.io.depth_mode in _DEPTH_MODES:
+                    modes.append((_DEPTH_MODES[variable.io.depth_mode],))
+        if function.stage == "fragment":
+            modes.append(("OriginUpperLeft",))
+        elif function.stage == "compute":
+            modes.append(("LocalSize", *(size.data for size in function.workgroup_size if isinstance(size, Const))))
+        model = EXECUTION_MODELS[function.stage]
+        append(self._binary.entry_points, "OpEntryPoint", model, id, *string(function.name), *listed)
+        for mode, *operands in modes:
+            append(self._binary.execution_modes, "OpExecutionMode", id, EXECUTION_MODES[mode], *operands)
+
+    def _declare(self, variable: Global) -> int:
+        declarations, space, store = self._declarations, variable.space, variable.store
+        initializer = []
+        if space == "private":
+            given = variable.initializer
+            assert given is None or isinstance(given, Const)
+            initializer.append(declarations.constant(store, given.data if given else None))
+        pointee = self._block(variable) if space in LAID_OUT_SPACES else declarations.type(store)
+        id = declarations.variable(space, pointee, *initializer)
+        self._binary.name(id, variable.name or "")
+        if variable in self._slots:
+            descriptor_set, binding = self._slots[variable]
+            self._binary.decorate(id, "DescriptorSet", descriptor_set)
+            self._binary.decorate(id, "Binding", binding)
+        type = variable.type
+        has_access = space == "storage" or (isinstance(type, Texture) and type.format)
+        if has_access and isinstance(type, Pointer | Texture) and type.access in _ACCESS:
+            self._binary.decorate(id, _ACCESS[type.access])
+        if space in _F16_CAPABILITIES and "Float16" in self._binary.capabilities and F16 in nested_types(store):
+            self._binary.capabilities.add(_F16_CAPABILITIES[space])
+        return id
+
+    def _block(self, variable: Global) -> int:
+        """A struct that ends in a run-time array can be part of nothing else, so it is its own block."""
+        store = variable.store
+        if not _ends_in_run_time_array(store):
+            self.wrapped.add(variable)
+            store = Struct(f"{variable.name}_block", [Member(variable.name or "", store)])
+        id = self._declarations.laid_out(store)
+        if id not in self._blocks:
+            self._blocks.add(id)
+            self._binary.decorate(id, "Block")
+        return id
+
+    def _decorate_io(self, variable: Global, io: IO, stage: Stage) -> None:
+        id, binary, scalar = self._ids[variable], self._binary, variable.store.scalar
+        is_fragment_input = stage == "fragment" and variable.space == "input"
+        if io.builtin:
+            name, capability = _BUILT_INS[io.builtin]
+            binary.decorate(id, "BuiltIn", BUILT_INS["FragCoord" if is_fragment_input and name == "Position" else name])
+            if capability:
+                binary.capabilities.add(capability)
+            if is_fragment_input and scalar and scalar.kind in ("int", "uint"):
+                binary.decorate(id, "Flat")
+            if io.invariant and not is_fragment_input:
+                binary.decorate(id, "Invariant")
+            return
+        binary.decorate(id, "Location", io.location or 0)
+        if io.blend_src is not None:
+            binary.decorate(id, "Index", io.blend_src)
+        if is_fragment_input or (stage == "vertex" and variable.space == "output"):
+            for word in (io.interpolation, io.sampling):
+                if word in _INTERPOLATION:
+                    binary.decorate(id, _INTERPOLATION[word])
+            if io.sampling == "sample":
+                binary.capabilities.add("SampleRateShading")

@@ -1,0 +1,203 @@
+"""The operations that are one SPIR-V instruction.
+
+A spelling names a core instruction (`OpSDiv`) or one of GLSL.std.450 (`SClamp`), and may list its operands: `{0}` for
+an argument, `{0u}` for one as a u32, `%2` for a u32 constant, `{scope}` for the scope of the memory that the first
+argument points to, or the name of a scope, a memory semantics or a literal. Without a list they are the arguments.
+
+An operation that has no entry here must have been rewritten by a rule in `rewrite_rules/spirv`.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Literal, NamedTuple
+
+from .grammar import EXTENDED, LITERALS, MEMORY_SEMANTICS, OPCODES, SCOPES
+
+# For the kind of the first argument: float, signed, unsigned, bool. A dash is for none.
+_BY_KIND = """
+    neg                 OpFNegate               OpSNegate           -                   -
+    not                 -                       -                   -                   OpLogicalNot
+    complement          -                       OpNot               OpNot               -
+    add                 OpFAdd                  OpIAdd              OpIAdd              -
+    sub                 OpFSub                  OpISub              OpISub              -
+    mul                 OpFMul                  OpIMul              OpIMul              -
+    div                 OpFDiv                  -                   -                   -
+    rem                 OpFRem                  -                   -                   -
+    and                 -                       OpBitwiseAnd        OpBitwiseAnd        OpLogicalAnd
+    or                  -                       OpBitwiseOr         OpBitwiseOr         OpLogicalOr
+    xor                 -                       OpBitwiseXor        OpBitwiseXor        OpLogicalNotEqual
+    eq                  OpFOrdEqual             OpIEqual            OpIEqual            OpLogicalEqual
+    ne                  OpFUnordNotEqual        OpINotEqual         OpINotEqual         OpLogicalNotEqual
+    lt                  OpFOrdLessThan          OpSLessThan         OpULessThan         -
+    le                  OpFOrdLessThanEqual     OpSLessThanEqual    OpULessThanEqual    -
+    gt                  OpFOrdGreaterThan       OpSGreaterThan      OpUGreaterThan      -
+    ge                  OpFOrdGreaterThanEqual  OpSGreaterThanEqual OpUGreaterThanEqual -
+    abs                 FAbs                    SAbs                -                   -
+    sign                FSign                   SSign               -                   -
+    min                 NMin                    SMin                UMin                -
+    max                 NMax                    SMax                UMax                -
+    dot                 OpDot                   -                   -                   -
+    firstLeadingBit     -                       FindSMsb            FindUMsb            -
+    atomicMin           -                       OpAtomicSMin        OpAtomicUMin        -
+    atomicMax           -                       OpAtomicSMax        OpAtomicUMax        -
+"""
+
+_CAPITALISED = """
+    acos acosh asin asinh atan atanh atan2 ceil cos cosh cross degrees determinant distance exp exp2 faceForward floor
+    fma fract inverseSqrt ldexp length log log2 normalize pow radians reflect refract sin sinh sqrt step tan tanh trunc
+"""
+
+_FOR_ANY_KIND = {
+    **{name: name[0].upper() + name[1:] for name in _CAPITALISED.split()},
+    **{
+        f"{verb}{shape}{format}": f"{verb.title()}{format.title()}{shape}"
+        for verb in ("pack", "unpack")
+        for shape in ("4x8", "2x16")
+        for format in ("snorm", "unorm")
+    },
+    **{
+        f"{name}{control}": f"{opcode}{control}"
+        for name, opcode in (("dpdx", "OpDPdx"), ("dpdy", "OpDPdy"), ("fwidth", "OpFwidth"))
+        for control in ("", "Coarse", "Fine")
+    },
+    "all": "OpAll",
+    "any": "OpAny",
+    "bitcast": "OpBitcast",
+    "countOneBits": "OpBitCount",
+    "firstTrailingBit": "FindILsb",
+    "frexp": "FrexpStruct",
+    "mix": "FMix",
+    "modf": "ModfStruct",
+    "pack2x16float": "PackHalf2x16",
+    "quantizeToF16": "OpQuantizeToF16",
+    "reverseBits": "OpBitReverse",
+    "round": "RoundEven",
+    "select": "OpSelect {2} {1} {0}",
+    "transpose": "OpTranspose",
+    "unpack2x16float": "UnpackHalf2x16",
+    "textureNumLevels": "OpImageQueryLevels",
+    "textureNumSamples": "OpImageQuerySamples",
+    "atomicLoad": "OpAtomicLoad",
+    "atomicStore": "OpAtomicStore",
+    "atomicAdd": "OpAtomicIAdd",
+    "atomicSub": "OpAtomicISub",
+    "atomicAnd": "OpAtomicAnd",
+    "atomicOr": "OpAtomicOr",
+    "atomicXor": "OpAtomicXor",
+    "atomicExchange": "OpAtomicExchange",
+    "storageBarrier": "OpControlBarrier Workgroup Workgroup UniformMemory",
+    "textureBarrier": "OpControlBarrier Workgroup Workgroup ImageMemory",
+    "workgroupBarrier": "OpControlBarrier Workgroup Workgroup WorkgroupMemory",
+}
+
+# What follows `OpGroupNonUniform`, the operands after the scope, and what follows `GroupNonUniform` in the capability.
+# A star stands for F, S or U, and a question mark for F or I.
+_SUBGROUP = {
+    "subgroupElect": ("Elect", "", ""),
+    "subgroupAll": ("All", "{0}", "Vote"),
+    "subgroupAny": ("Any", "{0}", "Vote"),
+    "subgroupBallot": ("Ballot", "{0}", "Ballot"),
+    "subgroupBroadcast": ("Broadcast", "{0} {1u}", "Ballot"),
+    "subgroupBroadcastFirst": ("BroadcastFirst", "{0}", "Ballot"),
+    "subgroupShuffle": ("Shuffle", "{0} {1u}", "Shuffle"),
+    "subgroupShuffleXor": ("ShuffleXor", "{0} {1}", "Shuffle"),
+    "subgroupShuffleUp": ("ShuffleUp", "{0} {1}", "ShuffleRelative"),
+    "subgroupShuffleDown": ("ShuffleDown", "{0} {1}", "ShuffleRelative"),
+    "subgroupAdd": ("?Add", "Reduce {0}", "Arithmetic"),
+    "subgroupInclusiveAdd": ("?Add", "InclusiveScan {0}", "Arithmetic"),
+    "subgroupExclusiveAdd": ("?Add", "ExclusiveScan {0}", "Arithmetic"),
+    "subgroupMul": ("?Mul", "Reduce {0}", "Arithmetic"),
+    "subgroupInclusiveMul": ("?Mul", "InclusiveScan {0}", "Arithmetic"),
+    "subgroupExclusiveMul": ("?Mul", "ExclusiveScan {0}", "Arithmetic"),
+    "subgroupMin": ("*Min", "Reduce {0}", "Arithmetic"),
+    "subgroupMax": ("*Max", "Reduce {0}", "Arithmetic"),
+    "subgroupAnd": ("BitwiseAnd", "Reduce {0}", "Arithmetic"),
+    "subgroupOr": ("BitwiseOr", "Reduce {0}", "Arithmetic"),
+    "subgroupXor": ("BitwiseXor", "Reduce {0}", "Arithmetic"),
+    "quadBroadcast": ("QuadBroadcast", "{0} {1u}", "Quad"),
+    "quadSwapX": ("QuadSwap", "{0} %0", "Quad"),
+    "quadSwapY": ("QuadSwap", "{0} %1", "Quad"),
+    "quadSwapDiagonal": ("QuadSwap", "{0} %2", "Quad"),
+}
+
+_KINDS = ("float", "int", "uint", "bool")
+_OF_KIND = {
+    (name, kind): spelling
+    for name, *row in map(str.split, _BY_KIND.strip().splitlines())
+    for kind, spelling in zip(_KINDS, row, strict=True)
+    if spelling != "-"
+}
+
+_CAPABILITIES = {
+    **{f"Op{name}{how}": ("DerivativeControl",) for name in ("DPdx", "DPdy", "Fwidth") for how in ("Coarse", "Fine")},
+    **dict.fromkeys(("OpImageQueryLevels", "OpImageQuerySamples"), ("ImageQuery",)),
+    **dict.fromkeys(("OpSDot", "OpUDot"), ("DotProduct", "DotProductInput4x8BitPacked")),
+}
+
+Operand = tuple[Literal["argument", "unsigned argument", "constant", "literal", "scope"], int]
+
+
+class Spelling(NamedTuple):
+    opcode: str
+    extended: int
+    """The number in GLSL.std.450, or 0."""
+    operands: tuple[Operand, ...] | None
+    capabilities: tuple[str, ...]
+
+
+def _operand(word: str) -> Operand:
+    if word == "{scope}":
+        return "scope", 0
+    if word[0] == "{":
+        return "unsigned argument" if word.endswith("u}") else "argument", int(word.strip("{u}"))
+    if word in LITERALS:
+        return "literal", LITERALS[word]
+    return "constant", int(word[1:]) if word[0] == "%" else (SCOPES | MEMORY_SEMANTICS)[word]
+
+
+@cache
+def parse(text: str) -> Spelling | None:
+    """None if `text` is not a spelling, as may be so in a user's rule file."""
+    try:
+        name, *words = text.split()
+        operands = tuple(map(_operand, words)) or None
+        if name in OPCODES:
+            return Spelling(name, 0, operands, _CAPABILITIES.get(name, ()))
+        return Spelling("OpExtInst", EXTENDED[name], operands, ())
+    except (KeyError, ValueError):
+        return None
+
+
+@cache
+def portable(name: str, kind: str) -> Spelling | None:
+    """The spelling of one of WGSL's operations whose first argument is made of that kind of scalar."""
+    if name in _SUBGROUP:
+        suffix, operands, capability = _SUBGROUP[name]
+        letter = {"float": "F", "int": "S"}.get(kind, "U")
+        suffix = suffix.replace("*", letter).replace("?", "F" if kind == "float" else "I")
+        found = parse(f"OpGroupNonUniform{suffix} Subgroup {operands}")
+        return found and found._replace(capabilities=(f"GroupNonUniform{capability}",))
+    text = _OF_KIND.get((name, kind)) or _FOR_ANY_KIND.get(name, "")
+    if text.startswith("OpAtomic"):
+        text += " {0} {scope} Relaxed" + ("" if name == "atomicLoad" else " {1}")
+    return parse(text)
+
+
+CONVERSIONS = {
+    ("float", "float"): "OpFConvert",
+    ("int", "float"): "OpConvertSToF",
+    ("uint", "float"): "OpConvertUToF",
+    ("int", "uint"): "OpBitcast",
+    ("uint", "int"): "OpBitcast",
+}
+"""By the kinds of the argument and the result."""
+
+PRODUCTS = {
+    ("Matrix", "Matrix"): "OpMatrixTimesMatrix",
+    ("Matrix", "Vector"): "OpMatrixTimesVector",
+    ("Matrix", "Scalar"): "OpMatrixTimesScalar",
+    ("Vector", "Matrix"): "OpVectorTimesMatrix",
+    ("Scalar", "Matrix"): "OpMatrixTimesScalar {1} {0}",
+}
+"""By the classes of the operands' types."""
