@@ -10,6 +10,7 @@ from ...transforms.external_textures import MultiplanarExternalTexture
 from ...transforms.manager import DataMap, Transform
 from ...transforms.pointer_parameters import DirectVariableAccess
 from ...transforms.preserve_padding import PreservePadding
+from ...transforms.sampling_ranges import ClampSamplingArguments
 from ...transforms.std140 import Std140
 from ..bindings import assign_slots, report_bindings
 from ..target import Output, Target
@@ -38,6 +39,7 @@ def _lowering(options: Options) -> list[Transform]:
     return [
         MultiplanarExternalTexture(),
         DirectVariableAccess(spaces=("storage", "uniform", "workgroup", "private", "immediate", "function")),
+        ClampSamplingArguments(layers=False),
         Std140(),
         PreservePadding(),
         VulkanEntryPointIO(),

@@ -81,7 +81,7 @@ class Expressions(Code):
         handler = _HANDLERS.get(op)
         if handler:
             return handler(self, node)
-        if isinstance(op, Native):
+        if isinstance(op, Native) and op.target == "spirv":
             return self._spell(node, spellings.parse(op.spelling))
         if isinstance(op, ops.Swizzle):
             vector = self.value(node.args[0])

@@ -4,7 +4,7 @@ A spelling names a core instruction (`OpSDiv`) or one of GLSL.std.450 (`SClamp`)
 an argument, `{0u}` for one as a u32, `%2` for a u32 constant, `{scope}` for the scope of the memory that the first
 argument points to, or the name of a scope, a memory semantics or a literal. Without a list they are the arguments.
 
-An operation that has no entry here must have been rewritten by a rule in `rewrite_rules/spirv`.
+The tables cover WGSL's operations and the shared native ones. Rules rewrite those that have no entry.
 """
 
 from __future__ import annotations
@@ -16,31 +16,37 @@ from .grammar import EXTENDED, LITERALS, MEMORY_SEMANTICS, OPCODES, SCOPES
 
 # For the kind of the first argument: float, signed, unsigned, bool. A dash is for none.
 _BY_KIND = """
-    neg                 OpFNegate               OpSNegate           -                   -
-    not                 -                       -                   -                   OpLogicalNot
-    complement          -                       OpNot               OpNot               -
-    add                 OpFAdd                  OpIAdd              OpIAdd              -
-    sub                 OpFSub                  OpISub              OpISub              -
-    mul                 OpFMul                  OpIMul              OpIMul              -
-    div                 OpFDiv                  -                   -                   -
-    rem                 OpFRem                  -                   -                   -
-    and                 -                       OpBitwiseAnd        OpBitwiseAnd        OpLogicalAnd
-    or                  -                       OpBitwiseOr         OpBitwiseOr         OpLogicalOr
-    xor                 -                       OpBitwiseXor        OpBitwiseXor        OpLogicalNotEqual
-    eq                  OpFOrdEqual             OpIEqual            OpIEqual            OpLogicalEqual
-    ne                  OpFUnordNotEqual        OpINotEqual         OpINotEqual         OpLogicalNotEqual
-    lt                  OpFOrdLessThan          OpSLessThan         OpULessThan         -
-    le                  OpFOrdLessThanEqual     OpSLessThanEqual    OpULessThanEqual    -
-    gt                  OpFOrdGreaterThan       OpSGreaterThan      OpUGreaterThan      -
-    ge                  OpFOrdGreaterThanEqual  OpSGreaterThanEqual OpUGreaterThanEqual -
-    abs                 FAbs                    SAbs                -                   -
-    sign                FSign                   SSign               -                   -
-    min                 NMin                    SMin                UMin                -
-    max                 NMax                    SMax                UMax                -
-    dot                 OpDot                   -                   -                   -
-    firstLeadingBit     -                       FindSMsb            FindUMsb            -
-    atomicMin           -                       OpAtomicSMin        OpAtomicUMin        -
-    atomicMax           -                       OpAtomicSMax        OpAtomicUMax        -
+    neg                 OpFNegate               OpSNegate               -                    -
+    not                 -                       -                       -                    OpLogicalNot
+    complement          -                       OpNot                   OpNot                -
+    add                 OpFAdd                  OpIAdd                  OpIAdd               -
+    sub                 OpFSub                  OpISub                  OpISub               -
+    mul                 OpFMul                  OpIMul                  OpIMul               -
+    div                 OpFDiv                  -                       -                    -
+    rem                 OpFRem                  -                       -                    -
+    and                 -                       OpBitwiseAnd            OpBitwiseAnd         OpLogicalAnd
+    or                  -                       OpBitwiseOr             OpBitwiseOr          OpLogicalOr
+    xor                 -                       OpBitwiseXor            OpBitwiseXor         OpLogicalNotEqual
+    eq                  OpFOrdEqual             OpIEqual                OpIEqual             OpLogicalEqual
+    ne                  OpFUnordNotEqual        OpINotEqual             OpINotEqual          OpLogicalNotEqual
+    lt                  OpFOrdLessThan          OpSLessThan             OpULessThan          -
+    le                  OpFOrdLessThanEqual     OpSLessThanEqual        OpULessThanEqual     -
+    gt                  OpFOrdGreaterThan       OpSGreaterThan          OpUGreaterThan       -
+    ge                  OpFOrdGreaterThanEqual  OpSGreaterThanEqual     OpUGreaterThanEqual  -
+    abs                 FAbs                    SAbs                    -                    -
+    sign                FSign                   SSign                   -                    -
+    min                 NMin                    SMin                    UMin                 -
+    max                 NMax                    SMax                    UMax                 -
+    dot                 OpDot                   -                       -                    -
+    firstLeadingBit     -                       FindSMsb                FindUMsb             -
+    atomicMin           -                       OpAtomicSMin            OpAtomicUMin         -
+    atomicMax           -                       OpAtomicSMax            OpAtomicUMax         -
+    divideInRange       -                       OpSDiv                  OpUDiv               -
+    driverDivide        -                       OpSDiv                  OpUDiv               -
+    remainderInRange    -                       OpSRem                  OpUMod               -
+    shiftRightInRange   -                       OpShiftRightArithmetic  OpShiftRightLogical  -
+    extractBitsInRange  -                       OpBitFieldSExtract      OpBitFieldUExtract   -
+    clampInRange        NClamp                  SClamp                  UClamp               -
 """
 
 _CAPITALISED = """
@@ -76,6 +82,14 @@ _FOR_ANY_KIND = {
     "select": "OpSelect {2} {1} {0}",
     "transpose": "OpTranspose",
     "unpack2x16float": "UnpackHalf2x16",
+    "driverRemainder": "OpUMod",
+    "driverToSigned": "OpConvertFToS",
+    "driverToUnsigned": "OpConvertFToU",
+    "insertBitsInRange": "OpBitFieldInsert",
+    "shiftLeftInRange": "OpShiftLeftLogical",
+    "smoothstepInRange": "SmoothStep",
+    "toSignedInRange": "OpConvertFToS",
+    "toUnsignedInRange": "OpConvertFToU",
     "textureNumLevels": "OpImageQueryLevels",
     "textureNumSamples": "OpImageQuerySamples",
     "atomicLoad": "OpAtomicLoad",
@@ -171,7 +185,7 @@ def parse(text: str) -> Spelling | None:
 
 @cache
 def portable(name: str, kind: str) -> Spelling | None:
-    """The spelling of one of WGSL's operations whose first argument is made of that kind of scalar."""
+    """The spelling of an operation whose first argument is made of that kind of scalar."""
     if name in _SUBGROUP:
         suffix, operands, capability = _SUBGROUP[name]
         letter = {"float": "F", "int": "S"}.get(kind, "U")
