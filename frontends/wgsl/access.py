@@ -20,7 +20,7 @@ def load(cx: Context, place: Reference, at: Spanned) -> Value:
     if store.scalar is None:
         cx.traits.refuse(store, NOT_CONSTRUCTIBLE, "read as a whole", at)
     if place.type.access == "read":
-        value: Value = cx.terms.term(ops.LOAD, store, (place.pointer,), (at.start, at.end))
+        value = cx.op(ops.LOAD, store, (place.pointer,), at)
     else:
         value = Inst(ops.LOAD, store, (place.pointer,), (at.start, at.end))
         cx.builder.block.append(value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from retint.engine.ir import Call, Function, Global, Param, Value, ops
+from retint.engine.ir import Block, Call, Function, Global, Param, Value, ops
 from retint.engine.ir.types import Pointer
 from retint.engine.ir.walk import instructions, root_of
 
@@ -35,37 +35,40 @@ def check_aliasing(functions: list[Function], facts: FactsByFunction) -> Iterato
     for function in reversed(functions):
         if function in relevant:
             relevant.update(call.callee for call, _ in facts[function].calls)
+    # Likewise a module-scope variable has a second name only if it is passed somewhere.
+    passed = {root_of(arg) for own in facts.values() for call, _ in own.calls for arg in call.args}
     summaries: dict[Function, _Accesses] = {}
     for function in functions:
         for call, node in facts[function].calls:
             if call.callee in relevant and (problem := _check_call(call, node, summaries[call.callee])):
                 yield problem
         if function in relevant:
-            summaries[function] = _summarise(function, facts, summaries)
+            summaries[function] = _summarise(function, facts[function].dropped, summaries, passed)
 
 
-def _summarise(function: Function, facts: FactsByFunction, summaries: dict[Function, _Accesses]) -> _Accesses:
+def _summarise(
+    function: Function, dropped: list[Block], summaries: dict[Function, _Accesses], passed: set[Value]
+) -> _Accesses:
+    def record(accesses: dict[Value, Spanned], pointer: Value, at: Spanned) -> None:
+        root = root_of(pointer)
+        if isinstance(root, Param) or (isinstance(root, Global) and root in passed):
+            accesses.setdefault(root, at)
+
     found = _Accesses()
-    for block in (function.body, *facts[function].dropped):
+    for block in (function.body, *dropped):
         for inst in instructions(block):
             if isinstance(inst, Call):
                 callee = summaries[inst.callee]
-                passed: dict[Value, Value] = dict(zip(inst.callee.params, inst.args, strict=True))
+                arguments: dict[Value, Value] = dict(zip(inst.callee.params, inst.args, strict=True))
                 for own, inherited in ((found.reads, callee.reads), (found.writes, callee.writes)):
                     for root, at in inherited.items():
-                        _record(own, passed.get(root, root), at)
+                        record(own, arguments.get(root, root), at)
                 continue
             if inst.op.effects & ops.READS:
-                _record(found.reads, inst.args[0], place_of(inst.span))
+                record(found.reads, inst.args[0], place_of(inst.span))
             if inst.op.effects & ops.WRITES:
-                _record(found.writes, inst.args[0], place_of(inst.span))
+                record(found.writes, inst.args[0], place_of(inst.span))
     return found
-
-
-def _record(accesses: dict[Value, Spanned], pointer: Value, at: Spanned) -> None:
-    root = root_of(pointer)
-    if isinstance(root, Global | Param):
-        accesses.setdefault(root, at)
 
 
 def _check_call(call: Call, node: ast.Call, callee: _Accesses) -> Problem | None:

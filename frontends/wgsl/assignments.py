@@ -13,7 +13,7 @@ from .traits import NOT_CONSTRUCTIBLE
 
 def assign(cx: ExpressionChecker, node: ast.Assignment) -> None:
     if node.target is None:
-        check_value_type(cx, cx.concrete(cx.value(node.value), node.value).type, node.value)
+        check_value_type(cx, cx.value(node.value).type, node.value)
         return
     place = _writable(cx, node.target)
     if node.operator is None:

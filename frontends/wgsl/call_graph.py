@@ -9,6 +9,7 @@ from retint.engine.ir.walk import root_of
 
 from .context import Facts
 from .problems import Problem, Spanned, one_of, place_of
+from .symbols import Uses
 
 FactsByFunction = Mapping[Function, Facts]
 
@@ -38,15 +39,27 @@ def cycle(names: list[str], at: Spanned) -> Problem:
     return Problem(f"'{names[0]}' depends on itself, and WGSL has no recursion: {' -> '.join(shown)}", at)
 
 
-def inherit_from_callees(functions: list[Function], facts: FactsByFunction) -> None:
-    """Adds to the uses and stage limits of each function those of its callees, which come first in `functions`."""
+def shader_facts(entry: Function, facts: FactsByFunction, needs: Mapping[Value, Uses]) -> Facts:
+    """The uses and stage limits of an entry point together with those of all that it calls.
+
+    `needs` has the overrides that the declaration of each variable or override mentions.
+    """
+    shader = Facts()
+    functions, seen = [entry], {entry}
     for function in functions:
         own = facts[function]
-        for callee in dict.fromkeys([call.callee for call, _ in own.calls]):
-            inherited = facts[callee]
-            own.uses = inherited.uses | own.uses
-            own.stage_limits = inherited.stage_limits | own.stage_limits
-        function.static_uses = list(own.uses)
+        for stages, limit in own.stage_limits.items():
+            shader.stage_limits.setdefault(stages, limit)
+        mentioned = list(own.uses.items())
+        for used, at in mentioned:
+            if used not in shader.uses:
+                shader.uses[used] = at
+                mentioned += needs.get(used, {}).items()
+        for call, _ in own.calls:
+            if call.callee not in seen:
+                seen.add(call.callee)
+                functions.append(call.callee)
+    return shader
 
 
 def check_stage(entry: Function, facts: Facts) -> Iterator[Problem]:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from retint.engine.diagnostics import Severity
-from retint.engine.ir import Block, Builder, Call, Const, Data, Op, Override, Terms, Type, Value
+from retint.engine.ir import Block, Builder, Call, Const, Data, Inst, Op, Override, Terms, Type, Value
 from retint.engine.ir.builder import MAX_TERM_DEPTH
 from retint.engine.ir.types import Pointer, Struct, pointer
 from retint.engine.semantics.constants import EvaluationError, convert_constant
@@ -53,6 +53,8 @@ class Context(ABC):
         self.remarks: list[tuple[Severity, Problem]] = []
         self.error_count = 0
         self.overrides: list[Override] = []
+        self.cuts: dict[Inst, Inst] = {}
+        """Where a long `else if` chain was cut: each store to its flag, and the `if` that goes on with the chain."""
         self.in_function = False
         self.terms_only = True
         """Set where there is no block to put a `let` or an `if` in, so that a pure expression stays one term."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 
-from retint.engine.ir import Builder, Function, Module, Override
+from retint.engine.ir import Builder, Function, Global, Module, Override, Value
 from retint.engine.ir.types import Pointer
 
 from . import aliasing, call_graph, declarations, limits
@@ -14,7 +14,7 @@ from .expressions import ExpressionChecker
 from .features import ENABLE_EXTENSIONS, LANGUAGE_EXTENSIONS, Features
 from .problems import AlreadyReported, Problem, Spanned, place_of
 from .statements import BodyLowering
-from .symbols import Meaning, Reference, Symbol
+from .symbols import Meaning, Reference, Symbol, Uses
 from .syntax import ast
 
 _KINDS = {ast.Struct: "struct", ast.Alias: "alias", ast.Function: "fn"}
@@ -30,6 +30,7 @@ class ModuleLowering(ExpressionChecker):
         self._underway: dict[str, None] = {}
         self._override_ids: dict[int, Override] = {}
         self._facts: dict[Function, Facts] = {}
+        self._needs: dict[Value, Uses] = {}
 
     def lower(self, unit: ast.TranslationUnit) -> None:
         for directive in unit.directives:
@@ -133,7 +134,7 @@ class ModuleLowering(ExpressionChecker):
             return self._override(node)
         variable = declarations.global_variable(self, node)
         self._module.globals.append(variable)
-        self.facts.uses[variable] = node.name
+        self._stand_for(variable, node.name)
         return Reference(variable, variable.type) if isinstance(variable.type, Pointer) else variable
 
     def _override(self, node: ast.Declaration) -> Override:
@@ -141,15 +142,21 @@ class ModuleLowering(ExpressionChecker):
         if override.id is not None and (first := self._override_ids.setdefault(override.id, override)) is not override:
             raise Problem(f"'@id({override.id})' is taken", node.name, (f"by '{first.name}'", place_of(first.span)))
         self.overrides.append(override)
-        self.facts.uses[override] = node.name
+        self._stand_for(override, node.name)
         return override
+
+    def _stand_for(self, declared: Global | Override, at: Spanned) -> None:
+        """Makes the current declaration the one thing that its name uses. What it uses in turn is found from there."""
+        self._needs[declared], self.facts.uses = self.facts.uses, {declared: at}
 
     def _check_call_graph(self) -> None:
         facts = self._facts
         functions = self._module.functions = call_graph.callees_first(facts)
-        call_graph.inherit_from_callees(functions, facts)
+        shaders = {entry: call_graph.shader_facts(entry, facts, self._needs) for entry in self._module.entry_points}
+        for function in functions:
+            function.static_uses = list(shaders.get(function, facts[function]).uses)
         for problem in chain(
-            *[call_graph.check_stage(entry, facts[entry]) for entry in self._module.entry_points],
+            *[call_graph.check_stage(entry, shader) for entry, shader in shaders.items()],
             call_graph.check_viewed_buffers(functions, facts),
             aliasing.check_aliasing(functions, facts),
         ):

@@ -7,7 +7,7 @@ from retint.engine.diagnostics import CompileError, Diagnostic, LineMap, Severit
 from retint.engine.ir import Module
 from retint.engine.recursion import deep_recursion
 
-from .features import DISABLE_UNIFORMITY_ANALYSIS, select_features
+from .features import DISABLE_UNIFORMITY_ANALYSIS, Features, select_features
 from .lowering import ModuleLowering
 from .problems import Problem, TooManyErrors
 from .syntax.parser import parse_wgsl
@@ -27,27 +27,36 @@ def parse_module(
     """
     allowed = select_features(features)
     module = Module(read_source(source, filename, line_map))
-    problems: list[Problem] = []
-    unit = parse_wgsl(module.source.text, problems)
-    if unit is None:
-        raise CompileError([to_diagnostic(module.source, problem) for problem in problems])
-
-    lowering = ModuleLowering(module, allowed)
     with deep_recursion():
-        with contextlib.suppress(TooManyErrors):
-            lowering.lower(unit)
-        remarks = sorted(lowering.remarks, key=lambda remark: remark[1].at.start)
-        found = [to_diagnostic(module.source, problem, severity) for severity, problem in remarks]
-        if not uniformity_analysis and DISABLE_UNIFORMITY_ANALYSIS not in module.enables:
-            module.enables.append(DISABLE_UNIFORMITY_ANALYSIS)
-        if lowering.is_collective and not lowering.error_count and DISABLE_UNIFORMITY_ANALYSIS not in module.enables:
-            from .uniformity import analyse
-
-            found += analyse(module)
+        found = _check(module, allowed, uniformity_analysis)
     if any(diagnostic.severity == "error" for diagnostic in found):
         raise CompileError(found)
     module.warnings = found
     return module
+
+
+def _check(module: Module, features: Features, uniformity_analysis: bool) -> list[Diagnostic]:
+    """Fills the module from its source. Each stage runs only if the one before it found no error."""
+    problems: list[Problem] = []
+    unit = parse_wgsl(module.source.text, problems)
+    if unit is None:
+        return [to_diagnostic(module.source, problem) for problem in problems]
+
+    lowering = ModuleLowering(module, features)
+    with contextlib.suppress(TooManyErrors):
+        lowering.lower(unit)
+    remarks = sorted(lowering.remarks, key=lambda remark: remark[1].at.start)
+    found = [to_diagnostic(module.source, problem, severity) for severity, problem in remarks]
+
+    if DISABLE_UNIFORMITY_ANALYSIS in module.enables:
+        return found
+    if not uniformity_analysis:
+        module.enables.append(DISABLE_UNIFORMITY_ANALYSIS)
+    elif lowering.is_collective and not lowering.error_count:
+        from .uniformity import analyse
+
+        found += analyse(module, lowering.cuts)
+    return found
 
 
 def read_source(source: str | bytes, filename: str, line_map: LineMap | None = None) -> Source:

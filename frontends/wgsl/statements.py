@@ -260,9 +260,10 @@ class BodyLowering:
         try:
             for number, (condition, body) in enumerate(node.arms):
                 if unmatched and number and number % run == 0:
-                    builder.store(unmatched, terms.boolean(True))
+                    cut = builder.store(unmatched, terms.boolean(True))
                     builder.block = outer
-                    builder.block = builder.if_(builder.load(unmatched)).then
+                    self._cx.cuts[cut] = rest = builder.if_(builder.load(unmatched))
+                    builder.block = rest.then
                     builder.store(unmatched, terms.boolean(False))
                 self._depth = depth + number % run
                 branch = builder.if_(self._condition(condition, "if"))
