@@ -1,0 +1,116 @@
+"""Gives each resource its slot in a target, and reports where it is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from itertools import count
+
+from ..ir import Global, Module
+from ..ir.types import Sampler, Texture
+from ..options import Slot
+from ..transforms.added_uniforms import AddedLayouts
+from ..transforms.manager import DataMap
+from ..transforms.remap_bindings import as_pair
+from ..transforms.single_entry_point import Declared
+from ..transforms.usage import globals_by_function
+from .target import Binding
+
+Slots = dict[Global, tuple[int, int]]
+"""The space and the number of each resource."""
+
+
+def resource_kind(variable: Global) -> str | None:
+    """The `kind` of its `Binding`; None for a variable that the host does not bind."""
+    if isinstance(variable.type, Texture):
+        return "storage_texture" if variable.type.format else "texture"
+    if isinstance(variable.type, Sampler):
+        return "sampler"
+    return variable.space if variable.space in ("uniform", "storage", "immediate") else None
+
+
+def assign_slots(
+    module: Module,
+    data: DataMap,
+    chosen: Mapping[tuple[int, int] | str, Slot],
+    namespace: Callable[[Global], str | None],
+    preferred: Callable[[Global], tuple[int, int] | None] = lambda variable: variable.binding,
+) -> Slots:
+    """The user's choice for each resource, or else the `preferred` slot, or else the lowest free number in space 0.
+
+    Slots clash only within a `namespace`, and a resource in none takes no slot. Resources that went with other entry
+    points keep their slots free, so that stages compiled apart agree.
+    """
+    present = {
+        variable: kind for variable in module.globals if resource_kind(variable) and (kind := namespace(variable))
+    }
+    if not present:
+        return {}
+    still_here = {(variable.name, variable.binding) for variable in present}
+    absent = [each for each in Declared.of(module, data).globals if (each.name, each.binding) not in still_here]
+    kinds = present | {variable: kind for variable in absent if variable.binding and (kind := namespace(variable))}
+
+    slots: Slots = {}
+    for variable in kinds:
+        slot = chosen.get(variable.binding or "", chosen.get(variable.name or ""))
+        default = preferred(variable)
+        if slot is not None:
+            slots[variable] = as_pair(slot, default[0] if default else 0)
+        elif default:
+            slots[variable] = default
+    taken = {(kinds[variable], slot) for variable, slot in slots.items()}
+    free = {kind: count() for kind in kinds.values()}
+    shared: dict[object, tuple[int, int]] = {}
+    for variable in sorted(kinds, key=lambda each: (each.binding is None, each.binding or (0, 0))):
+        if variable not in slots:
+            # Variables of different entry points may have one binding, and then have one slot.
+            kind = kinds[variable]
+            key = (kind, variable.binding or variable)
+            if key not in shared:
+                shared[key] = next((0, number) for number in free[kind] if (kind, (0, number)) not in taken)
+            slots[variable] = shared[key]
+    slots = {variable: slots[variable] for variable in present}
+    if len({(kinds[variable], slot) for variable, slot in slots.items()}) < len(slots):
+        _refuse_clashes(module, slots, kinds)
+    return slots
+
+
+def _refuse_clashes(module: Module, slots: Slots, kinds: Mapping[Global, str]) -> None:
+    used = globals_by_function(module)
+    for entry in module.entry_points:
+        holders: dict[object, Global] = {}
+        for variable, slot in slots.items():
+            if (
+                variable in used[entry]
+                and (other := holders.setdefault((kinds[variable], slot), variable)) is not variable
+            ):
+                message = (
+                    f"'{other.name}' and '{variable.name}' are both given slot {slot[1]}, and '{entry.name}' uses both"
+                )
+                raise module.source.error(message, variable.span)
+
+
+def report_bindings(
+    module: Module, data: DataMap, slots: Slots, emitted_name: Callable[[Global], str], spaces: bool
+) -> dict[str, list[Binding]]:
+    """The resources that each entry point uses. `spaces` says whether the target has register spaces or sets."""
+    layouts = data.ensure(AddedLayouts).of
+    bindings = {}
+    for variable in module.globals:
+        if kind := resource_kind(variable):
+            space, slot = slots.get(variable, (None, None))
+            sized = variable.binding is None and variable.space != "handle"
+            bindings[variable] = Binding(
+                variable.name or "",
+                emitted_name(variable),
+                kind,
+                slot,
+                space if spaces else None,
+                variable.binding,
+                size=variable.store.size if sized else None,
+                layout=layouts.get(variable, ()),
+            )
+    used = globals_by_function(module) if bindings else {}
+    return {
+        entry.name: [binding for variable, binding in bindings.items() if variable in used[entry]]
+        for entry in module.entry_points
+    }

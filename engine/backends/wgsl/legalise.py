@@ -1,0 +1,96 @@
+"""The last changes before printing, for what the IR allows and WGSL's validation does not."""
+
+from __future__ import annotations
+
+from ...ir import Builder, Function, If, Inst, Loop, Module, Node, Term, Type, Value, ops
+from ...ir.types import VOID, Struct, nested_types
+from ...ir.walk import falls_through, instructions, reachable, values_in
+from ...transforms.editing import lower
+from ...transforms.manager import DataMap
+from ...transforms.usage import with_dependencies
+from ..text import Spelled
+from .early_expressions import Delays, can_fail, spelled_op
+
+_MENTION = Spelled("mention", "_ = {0}", ops.CONTROL)
+
+
+def legalise(module: Module, data: DataMap) -> set[str]:
+    """Gives the names of the operations that the module holds."""
+    for variable in module.globals:
+        if variable.io:
+            raise module.source.error(f"WGSL has no '{variable.space}' address space for '{variable.name}'")
+    values: list[Value] = []
+    by_function: dict[Function, list[Value]] = {}
+    for function in module.functions:
+        insts = instructions(function.body)
+        _give_loops_an_exit(module, function, insts)
+        by_function[function] = values_in(insts)
+        values += by_function[function]
+    delays = Delays(values, data)
+    if delays.needed:
+        lower(module, delays)
+    _declare_result_structs(module, values)
+    mentions = [_keep_static_uses(module, entry, by_function) for entry in module.entry_points]
+    outside = [each.initializer for each in module.globals] + [each.default for each in module.overrides]
+    outside += [size for entry in module.entry_points for size in (*entry.workgroup_size, entry.subgroup_size)]
+    roots = Inst(_MENTION, args=tuple(filter(None, outside)))
+    values += values_in([roots, *(inst for block in mentions for inst in block)])
+    return {spelled_op(value.op).name for value in values if isinstance(value, Node)}
+
+
+def _give_loops_an_exit(module: Module, function: Function, insts: list[Inst]) -> None:
+    """WGSL refuses a loop that has no way out, which the optimiser leaves when it proves that no exit is taken."""
+    for loop in insts:
+        endless = isinstance(loop, Loop) and not falls_through([loop])
+        if endless and not any(inst.op is ops.RETURN for inst in instructions(loop.blocks[0])):
+            loop.blocks[0].insert(0, If(module.terms.boolean(False), [Inst(ops.BREAK)], [], loop.span))
+            if function.result is not VOID and falls_through(function.body):
+                function.body.append(Inst(ops.RETURN, args=(module.terms.zero(function.result),)))
+
+
+def _declare_result_structs(module: Module, values: list[Value]) -> None:
+    """No text can name the struct that `frexp` and the like give. Where one must be named, it is declared anew, and
+    each call's result is copied into it.
+    """
+    named = {value.type for value in values if not _takes_type_from_operands(value)}
+    named.update(variable.type for variable in module.globals)
+    twins: dict[Type, Struct] = {
+        type: Struct(type.name, type.members, predeclared=True)
+        for type in nested_types(*named)
+        if isinstance(type, Struct) and type.predeclared
+    }
+
+    def copy_result(builder: Builder, node: Node) -> Value | None:
+        twin = twins.get(node.type)
+        if twin is None or node.op.name not in ops.BUILTINS:
+            return None
+        result = builder.inst(ops.LET, twin, builder.op(node.op, twin, *node.args))
+        return builder.construct(node.type, builder.index(result, 0), builder.index(result, 1))
+
+    if twins:
+        lower(module, copy_result)
+
+
+def _takes_type_from_operands(value: Value) -> bool:
+    return isinstance(value, Node) and bool(value.args) and value.op is not ops.CONSTRUCT
+
+
+def _keep_static_uses(module: Module, entry: Function, by_function: dict[Function, list[Value]]) -> list[Inst]:
+    """Mentions what the source uses and the output would not, since WebGPU derives layouts and errors from that."""
+    if not entry.static_uses:
+        return []
+    functions = reachable(module, [entry])
+    present = {value for function in functions for value in by_function[function]}
+    declarations = [each for each in (*module.globals, *module.overrides) if each in present]
+    present |= with_dependencies([*declarations, *entry.workgroup_size, entry.subgroup_size])
+    declared = {*module.overrides, *(each for each in module.globals if each.binding or each.space == "immediate")}
+    wanted: list[Value] = [use for use in entry.static_uses if use in declared and getattr(use, "settable", True)]
+    for expression in dict.fromkeys(each for function in functions for each in function.override_expressions):
+        if any(
+            isinstance(part, Term) and can_fail(part) and part not in present
+            for part in with_dependencies([expression])
+        ):
+            wanted.append(expression)
+    mentions = [Inst(_MENTION, args=(value,)) for value in wanted if value not in present]
+    entry.body[:0] = mentions
+    return mentions

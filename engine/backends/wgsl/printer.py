@@ -1,0 +1,222 @@
+"""Prints a module as WGSL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Mapping, Sequence
+from typing import ClassVar
+
+from ...diagnostics import Diagnostic
+from ...ir import Const, Function, Global, Inst, Loop, Module, Node, Override, Switch, Type, Value, ops
+from ...ir.types import F16, F32, I32, IO, U32, VOID, Array, Buffer, Matrix, Pointer, Struct, Vector
+from ...ir.walk import instructions
+from ..bindings import Slots
+from ..text import OPERATORS, PRIMARY, Expr, LoopParts, Namer, Printer, ReservedWords, Spelling
+
+_KEYWORDS = """
+    alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if let
+    loop override requires return struct switch true var while"""
+
+_PREDECLARED = re.compile(
+    r"bool|[iuf]32|f16|array|atomic|buffer|ptr|sampler(_comparison)?|(vec[234]|mat[234]x[234])[iufh]?"
+    r"|texture_(external|(depth_|storage_)?(multisampled_)?([123]d|cube)(_array)?)"
+    r"|function|private|workgroup|uniform|storage|immediate|read|write|read_write"
+    r"|(r|rg|rgba?|bgra)\d\w*(norm|int|float)"
+)
+"""The types and enumerants, which a declaration would hide."""
+
+_SEVERITIES = ("off", "info", "warning", "error")
+
+
+class _Hidden:
+    """The predeclared names that the output may need. Any other built-in function's name is free to take."""
+
+    def __init__(self, operations: Container[str]) -> None:
+        self.operations = operations
+
+    def __contains__(self, name: object) -> bool:
+        return (name in ops.BUILTINS and name in self.operations) or bool(_PREDECLARED.fullmatch(str(name)))
+
+
+def _view(printer: WgslPrinter, node: Node) -> Expr:
+    assert isinstance(node.type, Pointer)
+    return f"{node.op.name}<{printer.type_name(node.type.store)}>({printer.arguments(node.args)})", PRIMARY
+
+
+def _attributes(io: IO | None) -> str:
+    if io is None:
+        return ""
+    arguments = {
+        "location": (io.location,),
+        "blend_src": (io.blend_src,),
+        "builtin": (io.builtin, io.depth_mode),
+        "interpolate": (io.interpolation, io.sampling),
+    }
+    attributes = [
+        f"@{name}({', '.join(str(each) for each in given if each is not None)}) "
+        for name, given in arguments.items()
+        if given[0] is not None
+    ]
+    return "".join(attributes) + "@invariant " * io.invariant
+
+
+class WgslPrinter(Printer):
+    """`operations` are the names of those in the module."""
+
+    target = "wgsl"
+    reserved = ReservedWords(_KEYWORDS, any_script=True)
+    spellings: ClassVar[Mapping[str, Spelling]] = {
+        **{name: name for name in ops.BUILTINS},
+        **OPERATORS,
+        "bitcast": "bitcast<{type}>({0})",
+        "bufferView": _view,
+        "bufferArrayView": _view,
+    }
+    suffixes: ClassVar[Mapping[Type, str]] = {I32: "i", U32: "u", F32: "f", F16: "h"}
+    has_pointers = True
+    has_template_lists = True
+
+    def __init__(self, module: Module, slots: Slots, operations: Container[str]) -> None:
+        super().__init__(module)
+        self.namer = Namer(self.reserved, _Hidden(operations))
+        self.slots = slots
+        self.warnings: list[Diagnostic] = []
+
+    def program(self) -> str:
+        module = self.module
+        self.name_module()
+        directives = [f"enable {name};" for name in module.enables]
+        directives += [f"requires {name};" for name in module.requires]
+        directives += [f"diagnostic({severity}, {rule});" for rule, severity in module.filters.items()]
+        overrides = [text for override in module.overrides if (text := self._override(override))]
+        variables = [self._variable(variable) for variable in module.globals]
+        functions = [self.function(function) for function in module.functions]
+        groups = ["\n".join(lines) for lines in (self.constant_declarations, overrides, variables)]
+        return self.join(["\n".join(directives), *self.type_declarations, *groups, *functions])
+
+    # Types and constants
+
+    def spell_type(self, type: Type) -> str:
+        if isinstance(type, Vector | Matrix) and type.scalar in self.suffixes:
+            return type.name.partition("<")[0] + self.suffixes[type.scalar]
+        if isinstance(type, Pointer):
+            access = f", {type.access}" if type.space == "storage" else ""
+            return f"ptr<{type.space}, {self.type_name(type.store)}{access}>"
+        if not isinstance(type, Array | Buffer):
+            return type.name
+        arguments = [self.type_name(type.element)] if isinstance(type, Array) else []
+        if isinstance(type.count, Override):
+            arguments.append(self.text(type.count, PRIMARY))
+        elif type.count is not None:
+            arguments.append(str(type.count))
+        generator = "array" if isinstance(type, Array) else "buffer"
+        text = f"{generator}<{', '.join(arguments)}>" if arguments else generator
+        if isinstance(type.count, Override) and not type.count.settable:
+            # Each mention of an expression as the size would be a type of its own.
+            alias = self.namer.claim(f"Sized{generator.title()}")
+            self.type_declarations.append(f"alias {alias} = {text};")
+            return alias
+        return text
+
+    def struct_declaration(self, struct: Struct, name: str, members: Sequence[str]) -> str:
+        lines = []
+        for member, label in zip(struct.members, members, strict=True):
+            layout = {"align": member.explicit_align, "size": member.explicit_size}
+            attributes = "".join(f"@{key}({value}) " for key, value in layout.items() if value)
+            lines.append(f"    {attributes}{_attributes(member.io)}{label}: {self.type_name(member.type)},\n")
+        return f"struct {name} {{\n{''.join(lines)}}}"
+
+    def zero(self, type: Type) -> Expr:
+        return self.composite_literal(type, "")
+
+    def constant(self, const: Const) -> Expr:
+        literal = super().constant(const)
+        if not isinstance(const.type, Array) or const.data is None:
+            return literal
+        name = self.namer.claim(const.name or "table")
+        self.constant_declarations.append(f"const {name} = {literal[0]};")
+        return name, PRIMARY
+
+    # Declarations
+
+    def _override(self, override: Override) -> str | None:
+        """One that only names an expression is printed as that expression."""
+        if not override.settable:
+            assert override.default
+            self.known[override] = self.expr(override.default)
+            return None
+        name = self.name_of(override)
+        if name != override.name and override.id is None:
+            message = f"the override '{override.name}' is named '{name}' in the output, which needs its name for WGSL's"
+            self.warnings.append(self.module.source.diagnostic("warning", message, override.span))
+        id = "" if override.id is None else f"@id({override.id}) "
+        default = f" = {self.text(override.default)}" if override.default else ""
+        return f"{id}override {name}: {override.type}{default};"
+
+    def _variable(self, variable: Global) -> str:
+        slot = "@group({}) @binding({}) ".format(*self.slots[variable]) if variable in self.slots else ""
+        space = ""
+        if isinstance(variable.type, Pointer):
+            space = f"<storage, {variable.type.access}>" if variable.space == "storage" else f"<{variable.space}>"
+        declared = f"{slot}var{space} {self.name_of(variable)}"
+        if variable.initializer:
+            return f"{declared} = {self.text(variable.initializer)};"
+        return f"{declared}: {self.type_name(variable.store)};"
+
+    def function_header(self, function: Function) -> str:
+        attributes = [f"@diagnostic({severity}, {rule})" for rule, severity in self._filters(function).items()]
+        if function.stage:
+            attributes.append(f"@{function.stage}")
+        if function.workgroup_size:
+            sizes = [str(each.data) if isinstance(each, Const) else self.text(each) for each in function.workgroup_size]
+            while len(sizes) > 1 and sizes[-1] == "1":
+                sizes.pop()
+            attributes.append(f"@workgroup_size({', '.join(sizes)})")
+        if function.subgroup_size:
+            attributes.append(f"@subgroup_size({self.text(function.subgroup_size)})")
+        params = [
+            f"{_attributes(each.io)}{self.name_of(each)}: {self.type_name(each.type)}" for each in function.params
+        ]
+        header = f"fn {self.function_names[function]}({', '.join(params)})"
+        if function.result is not VOID:
+            header += f" -> {_attributes(function.result_io)}{self.type_name(function.result)}"
+        return f"{' '.join(attributes)}\n{header}" if attributes else header
+
+    def _filters(self, function: Function) -> dict[str, str]:
+        """Statements have moved, so the mildest filter on any of them goes on the whole function."""
+        filters: dict[str, str] = {}
+        for inst in instructions(function.body):
+            if inst.severity:
+                is_subgroup = inst.op.name.startswith(("subgroup", "quad"))
+                rule = "subgroup_uniformity" if is_subgroup else "derivative_uniformity"
+                current = filters.get(rule) or self.module.filters.get(rule, "error")
+                if _SEVERITIES.index(inst.severity) < _SEVERITIES.index(current):
+                    filters[rule] = inst.severity
+        return filters
+
+    def declaration(self, name: str, type: Type, value: Value | None, variable: bool) -> str:
+        keyword = "var" if variable else "let"
+        return f"{keyword} {name} = {self.text(value)}" if value else f"var {name}: {self.type_name(type)}"
+
+    # Control flow
+
+    def switch(self, switch: Switch) -> None:
+        selector = switch.args[0]
+        scope = self.open(f"switch {self.text(selector)}")
+        for selectors, block in zip(switch.cases, switch.blocks, strict=True):
+            labels = [self.literal(selector.type, value)[0] for value in selectors.values]
+            header = f"case {', '.join(labels + ['default'] * selectors.default)}" if labels else "default"
+            self.nested(header, self.present(block))
+        self.close(scope)
+
+    def break_if(self, inst: Inst) -> None:
+        self.line(f"break if {self.text(inst.args[0])};")
+
+    def general_loop(self, loop: Loop, parts: LoopParts) -> None:
+        scope = self.open("loop")
+        self.statements(parts.body)
+        if parts.continuing:
+            inner = self.open("continuing")
+            self.continuing(loop, parts)
+            self.close(inner)
+        self.close(scope)

@@ -1,0 +1,67 @@
+"""Values and resources that the host must supply because a transform needs them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..backends.target import Field
+from ..ir import Builder, Global, Module, Type, Value
+from ..ir.types import Member, Struct
+from ..ir.walk import rewrite
+from .manager import DataMap, Transform
+
+
+@dataclass
+class AddedLayouts:
+    """Output: what the host must put in each uniform that the compiler added."""
+
+    of: dict[Global, tuple[Field, ...]] = field(default_factory=dict)
+
+
+@dataclass
+class AddedUniforms:
+    """The values asked for so far, by name. Each is a variable of its own until `GatherAddedUniforms` runs."""
+
+    named: dict[str, Global] = field(default_factory=dict)
+
+
+def layout_of(struct: Struct, resources: list[tuple[int, int] | None]) -> tuple[Field, ...]:
+    pairs = zip(struct.members, resources, strict=True)
+    return tuple(Field(member.name, member.type.name, member.offset, resource) for member, resource in pairs)
+
+
+def added_uniform(
+    module: Module, data: DataMap, name: str, type: Type, resource: tuple[int, int] | None = None
+) -> Value:
+    """A value that the host supplies. `resource` is the group and binding of what it tells about, if anything."""
+    named = data.ensure(AddedUniforms).named
+    if name not in named:
+        variable = named[name] = Global(name, "uniform", type, "read")
+        module.globals.append(variable)
+        data.ensure(AddedLayouts).of[variable] = (Field(name, type.name, 0, resource),)
+    return Builder(module.terms).load(named[name])
+
+
+class GatherAddedUniforms(Transform):
+    """Puts all the values from `added_uniform` in one uniform buffer called `buffer_name`, which has no binding yet."""
+
+    keeps_meaning = False
+
+    def __init__(self, name: str = "retint_uniforms") -> None:
+        self.buffer_name = name
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        named = data.ensure(AddedUniforms).named
+        if not named:
+            return
+        # With the most aligned first, the targets' packing rules all agree with WGSL's.
+        variables = sorted(named.values(), key=lambda variable: -variable.store.align)
+        layouts = data[AddedLayouts].of
+        struct = Struct("RetintUniforms", [Member(each.name or "", each.store) for each in variables])
+        buffer = Global(self.buffer_name, "uniform", struct, "read")
+        layouts[buffer] = layout_of(struct, [layouts.pop(variable)[0].resource for variable in variables])
+        builder = Builder(module.terms)
+        members: dict[Value, Value] = {each: builder.index(buffer, index) for index, each in enumerate(variables)}
+        rewrite(module, members)
+        module.globals = [*(variable for variable in module.globals if variable not in members), buffer]
+        named.clear()

@@ -1,0 +1,62 @@
+"""Makes every loop end, since compilers downstream may assume that it does and drop guards on that ground."""
+
+from __future__ import annotations
+
+from ..ir import Block, Builder, If, Inst, Loop, Module, Value, ops
+from ..ir.types import U32, VOID, vector
+from ..ir.walk import falls_through, jumps
+from .manager import DataMap, Transform
+
+
+class BoundLoops(Transform):
+    """Ends each loop that is not known to end after about 2^64 rounds, at four operations a round.
+
+    The counter has two lanes, which both count up. One wraps to 0 and the other to 1, so their periods differ by one,
+    and from a start of (0, 1) they first meet after (2^32 - 1)^2 rounds. No carry is needed.
+    """
+
+    keeps_meaning = False
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        for function in module.functions:
+            # A loop that only `return` could leave now has a way out at its end.
+            if _bound_all(module, function.body) and function.result is not VOID and falls_through(function.body):
+                function.body.append(Inst(ops.RETURN, VOID, (module.terms.zero(function.result),), function.span))
+
+
+def _bound_all(module: Module, block: Block) -> bool:
+    changed, counters = False, []
+    for position, inst in enumerate(block):
+        for inner in inst.blocks:
+            changed |= _bound_all(module, inner)
+        if isinstance(inst, Loop) and not inst.ends and (falls_through(inst.body) or jumps(inst.body, ops.CONTINUE)):
+            # The initialiser of a `for` stays next to it, so that it can be printed in the header.
+            has_initialiser = position > 0 and block[position - 1].op in (ops.VAR, ops.STORE)
+            counters.append((position - has_initialiser, _bound(module, inst)))
+    for position, counter in reversed(counters):
+        block.insert(position, counter)
+    return changed or bool(counters)
+
+
+def _bound(module: Module, loop: Loop) -> Inst:
+    """Adds the check to the body, and gives the declaration of its counter."""
+    start: Value = module.terms.const(vector(U32, 2), (0, 1))
+    counter = Builder(module.terms, span=loop.span).var("rounds", start.type, start)
+    builder = Builder(module.terms, span=loop.span)
+    builder.store(counter, builder.binary(ops.MAX, builder.binary(ops.ADD, builder.load(counter), 1), start))
+    lanes = builder.load(counter)
+    met = builder.binary(ops.EQ, builder.index(lanes, 0), builder.index(lanes, 1))
+    builder.if_(met).then.append(Inst(ops.BREAK, span=loop.span))
+    position = _after_condition(loop.body)
+    loop.body[position:position] = builder.block
+    loop.ends = True
+    return counter
+
+
+def _after_condition(body: Block) -> int:
+    """Where the test of a `for` or `while` ends; 0 if the body does not start with one."""
+    for position, inst in enumerate(body):
+        if inst.blocks:
+            is_test = isinstance(inst, If) and [step.op for step in (*inst.then, *inst.otherwise)] == [ops.BREAK]
+            return position + 1 if is_test else 0
+    return 0

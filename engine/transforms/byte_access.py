@@ -1,0 +1,166 @@
+"""Turns typed accesses to memory into accesses of scalars and vectors at byte offsets, in WGSL's layout."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ..ir import Builder, Const, Global, Inst, Module, Node, Term, Type, Value, ops
+from ..ir.types import VOID, Array, Buffer, Matrix, Pointer, Struct, child_count, child_offset
+from ..ir.walk import root_of
+from .editing import arithmetic, as_u32, for_each_part, lower, part
+
+VIEW, ARRAY_VIEW, BUFFER_LENGTH = (ops.BUILTINS[name] for name in ("bufferView", "bufferArrayView", "bufferLength"))
+_UNIFORM_LOAD = ops.BUILTINS["workgroupUniformLoad"]
+
+
+def smallest_size(type: Type) -> int:
+    """The bytes that a view of this type needs: those of one element, where the length is not fixed."""
+    last = type.members[-1] if isinstance(type, Struct) else None
+    if last and isinstance(last.type, Array) and last.type.count is None:
+        return last.offset + last.type.stride
+    return type.size
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """A place that is `offset + constant` bytes into `variable`."""
+
+    variable: Global
+    offset: Value | None = None
+    constant: int = 0
+    alignment: int = 16
+    """A power of two that `offset` is a multiple of."""
+    end: Value | None = None
+    """Where the view that this is in ends, if before the variable does."""
+
+    def bytes(self, builder: Builder) -> Value:
+        if self.offset is None:
+            return builder.terms.u32(self.constant)
+        return arithmetic(builder, ops.ADD, self.offset, self.constant)
+
+    def plus(self, size: int) -> Address:
+        return replace(self, constant=self.constant + size)
+
+    def moved(self, builder: Builder, distance: Value, multiple_of: int) -> Address:
+        if isinstance(distance, Const):
+            return self.plus(distance.data)
+        offset = distance if self.offset is None else builder.binary(ops.ADD, self.offset, distance)
+        return replace(self, offset=offset, alignment=min(self.alignment, multiple_of & -multiple_of))
+
+    def child(self, builder: Builder, type: Type, index: Value | int) -> Address:
+        """The address of a part of the `type` that is here."""
+        if isinstance(index, int):
+            return self.plus(child_offset(type, index))
+        if isinstance(type, Struct):
+            assert isinstance(index, Const)
+            return self.plus(child_offset(type, index.data))
+        stride = child_offset(type, 1)
+        return self.moved(builder, arithmetic(builder, ops.MUL, as_u32(builder, index), stride), stride)
+
+
+class ByteAccess(ABC):
+    """Rewrites every use of `variables`, none of which may be passed to a function. A subclass reaches the bytes."""
+
+    def __init__(self, module: Module, variables: Collection[Global]) -> None:
+        self.module = module
+        self.variables = variables
+
+    @abstractmethod
+    def load(self, builder: Builder, address: Address, type: Type) -> Value:
+        """A scalar or vector."""
+
+    @abstractmethod
+    def store(self, builder: Builder, address: Address, value: Value) -> None:
+        """A scalar or vector."""
+
+    @abstractmethod
+    def size(self, builder: Builder, variable: Global) -> Value:
+        """How many bytes the host has bound."""
+
+    def other(self, builder: Builder, inst: Inst, address: Address) -> Value:
+        """An atomic operation."""
+        raise self.module.source.error(f"'{inst.op.name}' cannot be applied to untyped memory", inst.span)
+
+    def run(self) -> None:
+        lower(self.module, self._lower)
+
+    def _lower(self, builder: Builder, node: Node) -> Value | None:
+        if not node.args or isinstance(node.type, Pointer):
+            return None
+        place = node.args[0]
+        if not isinstance(place.type, Pointer) or root_of(place) not in self.variables:
+            return None
+        address = self._address(builder, place)
+        if node.op is ops.LOAD:
+            return self._load_any(builder, address, node.type)
+        if node.op is ops.STORE:
+            self._store_any(builder, address, node.args[1])
+            return node
+        if node.op is BUFFER_LENGTH:
+            return self._end(builder, address)
+        if node.op is ops.ARRAY_LENGTH:
+            room = arithmetic(builder, ops.SUB, self._end(builder, address), address.bytes(builder))
+            return arithmetic(builder, ops.DIV, room, child_offset(place.type.store, 1))
+        if node.op is _UNIFORM_LOAD:
+            builder.builtin("workgroupBarrier", VOID)
+            value = self._load_any(builder, address, node.type)
+            builder.builtin("workgroupBarrier", VOID)
+            return value
+        assert isinstance(node, Inst)
+        return self.other(builder, node, address)
+
+    def _end(self, builder: Builder, address: Address) -> Value:
+        return address.end or self.size(builder, address.variable)
+
+    def _address(self, builder: Builder, place: Value) -> Address:
+        assert isinstance(place.type, Pointer)
+        store = place.type.store
+        if isinstance(place, Term):
+            base = place.args[0]
+            address = self._address(builder, base)
+        else:
+            assert isinstance(place, Global)
+            address = Address(place)
+        if isinstance(store, Buffer):
+            # The variable itself, or the `CONVERT` that stands for a parameter with a smaller size.
+            return replace(address, end=builder.terms.u32(store.count)) if isinstance(store.count, int) else address
+        if not isinstance(place, Term):
+            return address
+        if place.op is ops.ACCESS:
+            assert isinstance(base.type, Pointer)
+            return address.child(builder, base.type.store, place.args[1])
+        offset = as_u32(builder, place.args[1])
+        if isinstance(offset, Const):
+            offset = builder.terms.u32(offset.data & -store.align)
+        else:
+            offset = builder.binary(ops.AND, offset, -store.align & 0xFFFFFFFF)
+        if place.op is ARRAY_VIEW:
+            address = replace(address, end=arithmetic(builder, ops.ADD, offset, as_u32(builder, place.args[2])))
+        return address.moved(builder, offset, store.align)
+
+    def _load_any(self, builder: Builder, address: Address, type: Type) -> Value:
+        if type.lanes:
+            return self.load(builder, address, type)
+        count = child_count(type)
+        assert count is not None
+        if isinstance(type, Struct | Matrix) or (count <= 4 and type.child().scalar):
+            parts = [self._load_any(builder, address.child(builder, type, n), type.child(n)) for n in range(count)]
+            return builder.construct(type, *parts)
+        copy = builder.var("elements", type)
+        with builder.counting(builder.terms.u32(0), count) as index:
+            element = self._load_any(builder, address.child(builder, type, index), type.child())
+            builder.store(builder.index(copy, index), element)
+        return builder.load(copy)
+
+    def _store_any(self, builder: Builder, address: Address, value: Value) -> None:
+        type = value.type
+        if type.lanes:
+            self.store(builder, address, value)
+            return
+        for_each_part(
+            builder,
+            type,
+            lambda index: self._store_any(builder, address.child(builder, type, index), part(builder, value, index)),
+        )

@@ -1,0 +1,66 @@
+"""WGSL's `discard`, for targets whose own ends the invocation."""
+
+from __future__ import annotations
+
+from ..ir import Builder, Call, Function, Global, Inst, Module, Value, ops
+from ..ir.types import BOOL, VOID, Pointer
+from ..ir.walk import Substitution, instructions, reachable
+from .editing import at_each_exit
+from .manager import DataMap, Transform
+
+
+class DemoteToHelper(Transform):
+    """Turns `discard` into a flag, so that the invocation runs on and its neighbours' derivatives stay right.
+
+    While the flag is set, nothing is written that another invocation or the host could see. The real `discard` comes
+    at each exit of the entry point.
+    """
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        entries = _discarding_entry_points(module)
+        if not entries:
+            return
+        flag = Global("discarded", "private", BOOL)
+        module.globals.append(flag)
+
+        def demote(builder: Builder, inst: Inst) -> Value | None:
+            if inst.op is ops.DISCARD:
+                return builder.store(flag, builder.terms.boolean(True))
+            return _masked(builder, inst, flag) if _is_visible_write(inst) else None
+
+        def finish(builder: Builder, _: Inst) -> None:
+            builder.if_(builder.load(flag)).then.append(Inst(ops.DISCARD, span=builder.span))
+
+        for function in reachable(module, entries):
+            Substitution(module.terms).apply(function.body, demote)
+        for entry in entries:
+            at_each_exit(module, entry, finish)
+
+
+def _discarding_entry_points(module: Module) -> list[Function]:
+    entries = [function for function in module.functions if function.stage == "fragment"]
+    discarding: set[Function] = set()
+    for function in module.functions if entries else ():
+        for inst in instructions(function.body):
+            if inst.op is ops.DISCARD or (isinstance(inst, Call) and inst.callee in discarding):
+                discarding.add(function)
+                break
+    return [entry for entry in entries if entry in discarding]
+
+
+def _is_visible_write(inst: Inst) -> bool:
+    if not inst.op.effects & ops.WRITES:
+        return False
+    written = inst.args[0].type
+    return not (isinstance(written, Pointer) and written.space in ("function", "private", "output"))
+
+
+def _masked(builder: Builder, write: Inst, flag: Global) -> Value:
+    """Runs `write` unless the flag is set. A result, which WGSL leaves open for a helper, is then zero."""
+    result = None if write.type is VOID else builder.var(None, write.type)
+    masked = Inst(write.op, write.type, write.args, write.span)
+    with builder.inside(builder.if_(builder.op(ops.NOT, BOOL, builder.load(flag))).then):
+        builder.block.append(masked)
+        if result:
+            builder.store(result, masked)
+    return builder.load(result) if result else masked

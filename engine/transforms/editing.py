@@ -1,0 +1,158 @@
+"""Steps that several transforms take on the IR."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from ..ir import Block, Builder, Const, Function, Inst, Module, Node, Override, Param, Term, Type, Value, ops
+from ..ir.types import IO, U32, Struct, child_count
+from ..ir.walk import falls_through
+
+Lowering = Callable[[Builder, Node], "Value | None"]
+
+
+class TermBuilder(Builder):
+    """For the `change` of a `Substitution`, which has no block: it never cuts a deep term with a `let`."""
+
+    __slots__ = ()
+
+    def op(self, op: ops.Op, type: Type, *args: Value) -> Value:
+        return self.terms.term(op, type, args, self.span)
+
+
+def as_u32(builder: Builder, value: Value) -> Value:
+    if isinstance(value, Const) and value.type.lanes == 1:
+        return builder.terms.u32(value.data & 0xFFFFFFFF)
+    return builder.convert(value, U32)
+
+
+def count_of(builder: Builder, composite: Value) -> Value:
+    """How many elements, columns or components a value has, or the memory that a pointer leads to. A u32."""
+    count = getattr(getattr(composite.type, "store", composite.type), "count", None)
+    if count is None:
+        return builder.op(ops.ARRAY_LENGTH, U32, composite)
+    return builder.convert(count, U32) if isinstance(count, Override) else builder.terms.u32(count)
+
+
+def arithmetic(builder: Builder, op: ops.Op, left: Value, right: Value | int) -> Value:
+    """`+`, `-`, `*` or `/` on u32 counts and offsets, worked out now if both are known."""
+    other = builder.terms.u32(right) if isinstance(right, int) else right
+    if isinstance(other, Const):
+        if isinstance(left, Const):
+            return builder.terms.u32(_ARITHMETIC[op](left.data, other.data) & 0xFFFFFFFF)
+        if other.data == (1 if op in (ops.MUL, ops.DIV) else 0):
+            return left
+    return builder.binary(op, left, other)
+
+
+_ARITHMETIC = {ops.ADD: int.__add__, ops.SUB: int.__sub__, ops.MUL: int.__mul__, ops.DIV: int.__floordiv__}
+
+
+def part(builder: Builder, composite: Value, index: Value | int) -> Value:
+    """One member, element or column, taken straight from a constructor or a zero value where it can be."""
+    if isinstance(index, int):
+        if isinstance(composite, Term) and composite.op is ops.CONSTRUCT and not composite.type.lanes:
+            return composite.args[index]
+    elif isinstance(composite, Const) and composite.data is None:
+        return builder.terms.zero(composite.type.child())
+    return builder.index(composite, index)
+
+
+def for_each_part(builder: Builder, type: Type, visit: Callable[[Value | int], object]) -> None:
+    """Calls `visit` with the index of each part, or once inside a loop over them if there are many."""
+    count = child_count(type)
+    assert count is not None
+    if isinstance(type, Struct) or type.scalar or (count <= 4 and type.child().scalar):
+        for number in range(count):
+            visit(number)
+    else:
+        with builder.counting(builder.terms.u32(0), count) as index:
+            visit(index)
+
+
+def builtin_input(builder: Builder, entry: Function, name: str, type: Type) -> Value:
+    """A built-in input of an entry point, which gains a parameter if it does not take that value yet."""
+    for param in entry.params:
+        if param.io and param.io.builtin == name:
+            return param
+        if isinstance(param.type, Struct):
+            for index, member in enumerate(param.type.members):
+                if member.io and member.io.builtin == name:
+                    return builder.index(param, index)
+    entry.params.append(Param(type, name, entry.span, IO(builtin=name)))
+    return entry.params[-1]
+
+
+def at_each_exit(module: Module, function: Function, build: Callable[[Builder, Inst], object]) -> None:
+    """Lets `build` add instructions before each `return`, which it is given, and at the end of the body."""
+
+    def visit(block: Block) -> None:
+        for inst in block:
+            for inner in inst.blocks:
+                visit(inner)
+        if block and block[-1].op is ops.RETURN:
+            leave = block.pop()
+            build(Builder(module.terms, block, leave.span), leave)
+            block.append(leave)
+
+    visit(function.body)
+    if falls_through(function.body):
+        build(Builder(module.terms, function.body, function.span), Inst(ops.RETURN))
+
+
+def lower(module: Module, lowering: Lowering, functions: Iterable[Function] | None = None) -> None:
+    """Offers every term and instruction, with its arguments already replaced, to `lowering`.
+
+    That gives the value to stand for it, or None to keep it. Unlike a `Substitution`, it may build instructions for a
+    term: they go before the first use in each scope.
+    """
+    for function in list(module.functions if functions is None else functions):
+        _Lowerer(Builder(module.terms), lowering).block(function.body)
+
+
+class _Lowerer:
+    def __init__(self, builder: Builder, lowering: Lowering) -> None:
+        self.builder = builder
+        self.lowering = lowering
+        self.results: dict[Value, Value] = {}
+        self.in_scope: dict[Value, Value] = {}
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        known = len(self.in_scope)
+        yield
+        while len(self.in_scope) > known:
+            self.in_scope.popitem()
+
+    def value(self, old: Value) -> Value:
+        if not isinstance(old, Term):
+            return self.results.get(old, old)
+        new = self.in_scope.get(old)
+        if new is None:
+            args = tuple([self.value(arg) for arg in old.args])
+            term = old if args == old.args else self.builder.terms.term(old.op, old.type, args, old.span)
+            new = self.in_scope[old] = self.offer(term, old.name) or term
+            term.name = term.name or old.name
+        return new
+
+    def offer(self, node: Node, name: str | None) -> Value | None:
+        self.builder.span = node.span
+        new = self.lowering(self.builder, node)
+        if name and isinstance(new, Node) and not new.name:
+            new.name = name
+        return new
+
+    def block(self, block: Block) -> None:
+        old = block[:]
+        block.clear()
+        with self.builder.inside(block), self.scope():
+            for inst in old:
+                inst.args = tuple([self.value(arg) for arg in inst.args])
+                new = self.offer(inst, inst.name)
+                if new is not None:
+                    self.results[inst] = new
+                    continue
+                block.append(inst)
+                for inner in inst.blocks:
+                    self.block(inner)

@@ -1,0 +1,249 @@
+"""Gives overrides their values, as creating a WebGPU pipeline does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+
+from ..diagnostics import CompileError
+from ..ir import Const, Data, Function, Global, Module, Node, Override, Term, Type, Value, ops
+from ..ir.types import ABSTRACT_FLOAT, BOOL, Array, Buffer, Pointer, array, buffer, child_count, pointer
+from ..ir.walk import instructions
+from ..semantics.algebra import INTEGER_RANGE
+from ..semantics.constants import EvaluationError, check_arguments, convert_constant, evaluate_constant
+from .byte_access import ARRAY_VIEW, VIEW, smallest_size
+from .manager import DataMap, Transform
+from .single_entry_point import Declared
+from .usage import RemoveUnused
+
+
+class SubstituteOverrides(Transform):
+    """Replaces overrides with constants, and works out every override-expression.
+
+    `values` is keyed by name or by `@id`, as a number or a string. An override that is given no value takes its
+    default, or with `keep_unset` stays an override.
+    """
+
+    keeps_meaning = False
+
+    def __init__(self, values: Mapping[str | int, float] | None = None, keep_unset: bool = False) -> None:
+        self.values = values or {}
+        self.keep_unset = keep_unset
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        if not self.values and (self.keep_unset or not module.overrides):
+            return
+        declared = Declared.of(module, data)
+        given = _given_values(module, declared.overrides, self.values)
+        if not self.keep_unset and module.overrides:
+            # WebGPU asks for a value, and reports an error, only where an entry point uses the override.
+            data.add(declared)
+            RemoveUnused(keep_static_uses=True).apply(module, data)
+        _Folder(module, given, self.keep_unset).run()
+
+
+def _given_values(module: Module, overrides: list[Override], values: Mapping[str | int, float]) -> dict[Value, Value]:
+    settable = [override for override in overrides if override.settable]
+    by_key = {override.name: override for override in settable}
+    by_key |= {str(override.id): override for override in settable if override.id is not None}
+    given: dict[Value, Value] = {}
+    for key, number in values.items():
+        override = by_key.get(str(key))
+        if override is None:
+            known = ", ".join(repr(each.name) + ("" if each.id is None else f" (id {each.id})") for each in settable)
+            choices = f"its overrides are {known}" if known else "it has none"
+            raise module.source.error(f"the module has no override {key!r}: {choices}")
+        if override in given:
+            raise module.source.error(f"the override '{override.name}' is given a value twice", override.span)
+        try:
+            given[override] = module.terms.const(override.type, _converted(number, override.type))
+        except EvaluationError as error:
+            message = f"cannot set the override '{override.name}': {error.message}"
+            raise module.source.error(message, override.span) from None
+    return given
+
+
+def _converted(number: object, type: Type) -> Data:
+    """WebGPU's conversion of a JavaScript number: an integer is truncated, and anything out of range is an error."""
+    if not isinstance(number, Real):
+        raise EvaluationError(f"{number!r} is not a number")
+    if not (number < 2**1023 and -number < 2**1023):
+        raise EvaluationError(f"the value {number} cannot be represented as '{type}'")
+    if type is BOOL:
+        return bool(number)
+    if type.name not in INTEGER_RANGE:
+        return convert_constant(float(number), ABSTRACT_FLOAT, type)
+    low, high = INTEGER_RANGE[type.name]
+    whole = math.trunc(float(number))
+    if not low <= whole <= high:
+        raise EvaluationError(f"the value {number} cannot be represented as '{type}'")
+    return whole
+
+
+class _Folder:
+    def __init__(self, module: Module, given: dict[Value, Value], keep_unset: bool) -> None:
+        self.module = module
+        self.keep_unset = keep_unset
+        self.folded = dict(given)
+        self.resized: set[Value] = set()
+
+    def run(self) -> None:
+        module = self.module
+        for variable in module.globals:
+            self.resize(variable)
+            variable.initializer = variable.initializer and self.value(variable.initializer)
+        for function in module.functions:
+            self.function(function)
+        remaining = map(self.value, module.overrides if self.keep_unset else ())
+        module.overrides = list({each: None for each in remaining if isinstance(each, Override)})
+
+    def function(self, function: Function) -> None:
+        for param in function.params:
+            self.resize(param)
+        for inst in instructions(function.body):
+            self.resize(inst)
+            old = inst.args
+            inst.args = tuple([self.value(arg) for arg in old])
+            self.check_arguments(inst, old)
+        uses = [self.value(use) if isinstance(use, Override) else use for use in function.static_uses]
+        function.static_uses = [use for use in uses if isinstance(use, Global | Override)]
+        expressions = map(self.value, function.override_expressions)
+        function.override_expressions = [each for each in expressions if not isinstance(each, Const)]
+        function.workgroup_size = tuple([self.positive(size, "a workgroup size") for size in function.workgroup_size])
+        if function.subgroup_size:
+            size = self.positive(function.subgroup_size, "a subgroup size")
+            if isinstance(size, Const) and size.data.bit_count() != 1:
+                raise self.error(f"a subgroup size must be a power of two, not {size.data}", function.subgroup_size)
+            function.subgroup_size = size
+
+    def error(self, message: str, at: Value) -> CompileError:
+        return self.module.source.error(message, at.span)
+
+    def positive(self, old: Value, what: str) -> Value:
+        new = self.value(old)
+        if isinstance(new, Const) and new.data <= 0:
+            raise self.error(f"{what} must be greater than 0, not {new.data}", old)
+        return new
+
+    def resize(self, value: Value) -> None:
+        old, value.type = value.type, self.type(value.type)
+        if value.type is not old:
+            self.resized.add(value)
+
+    def type(self, type: Type) -> Type:
+        """Only a workgroup variable, as a whole, can have an override for its size."""
+        if isinstance(type, Pointer):
+            store = self.type(type.store)
+            return type if store is type.store else pointer(type.space, store, type.access)
+        if not isinstance(type, Array | Buffer) or not isinstance(type.count, Override):
+            return type
+        size = self.positive(type.count, "the length of an array" if isinstance(type, Array) else "a buffer's size")
+        count = size.data if isinstance(size, Const) else size
+        assert isinstance(count, int | Override)
+        if isinstance(type, Array):
+            if isinstance(count, int) and count * type.stride >= 2**32:
+                raise self.error(f"an array of {count} elements of '{type.element}' is too large", type.count)
+            return array(type.element, count)
+        multiple = 2 if "f16" in self.module.enables else 4
+        if isinstance(count, int) and count % multiple:
+            raise self.error(f"a buffer's size must be a multiple of {multiple}, not {count}", type.count)
+        return buffer(count)
+
+    def value(self, old: Value) -> Value:
+        new = self.folded.get(old)
+        if new is None:
+            if isinstance(old, Const):
+                # Copies of a module share its overrides, so a default may be from another module's table.
+                return self.module.terms.const(old.type, old.data)
+            new = self.term(old) if isinstance(old, Term) else self.override(old) if isinstance(old, Override) else old
+            self.folded[old] = new
+        return new
+
+    def override(self, old: Override) -> Value:
+        default = old.default and self.value(old.default)
+        if isinstance(default, Const) and not (self.keep_unset and old.settable):
+            return default
+        return self.unresolved(old, default)
+
+    def unresolved(self, old: Override, default: Value | None) -> Value:
+        if not self.keep_unset:
+            raise self.error(f"the override '{old.name}' has no default, so it must be given a value", old)
+        return Override(old.type, old.name or "", old.span, default, old.id, old.settable)
+
+    def term(self, old: Term) -> Value:
+        if old.type is BOOL and old.op in (ops.AND, ops.OR):
+            # `&&` and `||` do not evaluate a right side that cannot matter, so its errors do not count.
+            left = self.value(old.args[0])
+            if isinstance(left, Const) and left.data == (old.op is ops.OR) and not isinstance(old.args[0], Const):
+                return left
+        args = tuple([self.value(arg) for arg in old.args])
+        if args == old.args and self.resized.isdisjoint(args):
+            return self.module.terms.term(old.op, old.type, args, old.span)
+        new = self.module.terms.term(old.op, self.type(old.type), args, old.span)
+        new.name = new.name or old.name
+        self.check_arguments(new, old.args, old)
+        constants = [arg.data for arg in args if isinstance(arg, Const)]
+        if len(constants) < len(args):
+            return new
+        try:
+            data = evaluate_constant(new.op, [arg.type for arg in args], new.type, constants)
+        except EvaluationError as error:
+            raise self.error(error.message, old) from None
+        return self.module.terms.const(new.type, data)
+
+    def check_arguments(self, node: Node, old_args: tuple[Value, ...], origin: Node | None = None) -> None:
+        """Raises the errors that some arguments give once they are known, whatever the others are."""
+        args = node.args
+        is_resized = not self.resized.isdisjoint(args)
+        if not is_resized and not any(
+            isinstance(new, Const) and new is not old for new, old in zip(args, old_args, strict=True)
+        ):
+            return
+        if node.op in (ops.ACCESS, ops.INDEX):
+            self.check_index(origin or node, args[0].type, args[1])
+        elif node.op in (VIEW, ARRAY_VIEW):
+            self.check_view(node)
+        elif (node.op.symbol or node.op.name in ops.BUILTINS) and node.op is not ops.BITCAST:
+            known = [arg.data if isinstance(arg, Const) else None for arg in args]
+            try:
+                check_arguments(node.op, [arg.type for arg in args], known)
+            except EvaluationError as error:
+                raise self.error(error.message, origin or node) from None
+
+    def check_index(self, at: Node, base: Type, index: Value) -> None:
+        if isinstance(index, Const):
+            count = child_count(base.store if isinstance(base, Pointer) else base)
+            if index.data < 0 or (count is not None and index.data >= count):
+                bounds = "negative" if count is None else f"out of bounds: it must be from 0 to {count - 1}"
+                raise self.error(f"the index {index.data} is {bounds}", at)
+
+    def check_view(self, view: Node) -> None:
+        whole = view.args[0].type
+        assert isinstance(view.type, Pointer) and isinstance(whole, Pointer) and isinstance(whole.store, Buffer)
+        type, length = view.type.store, whole.store.count
+        least = smallest_size(type)
+        known = [arg.data if isinstance(arg, Const) else None for arg in view.args[1:]]
+        offset, size = known[0] or 0, known[1] if len(known) > 1 and known[1] is not None else least
+        stride = (type if isinstance(type, Array) else type.child(-1)).size if len(known) > 1 else 1
+        if offset < 0 or offset % type.align:
+            raise self.error(f"the offset of a view of '{type}' must be a multiple of {type.align}, not {offset}", view)
+        if size < least or (size - least) % stride:
+            raise self.error(f"{size} bytes is not a size that a view of '{type}' can have", view)
+        if isinstance(length, int) and offset + size > length:
+            raise self.error(f"a view of {size} bytes at offset {offset} does not fit in a buffer of {length}", view)
+
+
+class OverrideValues(_Folder):
+    """Works out override-expressions, with the errors of `SubstituteOverrides`, and leaves the module as it is."""
+
+    def __init__(self, module: Module, values: Mapping[str | int, float]) -> None:
+        super().__init__(module, _given_values(module, module.overrides, values), keep_unset=False)
+
+    def of(self, expression: Value) -> Data | None:
+        """None if it needs an override that has neither a value nor a default."""
+        value = self.value(expression)
+        return value.data if isinstance(value, Const) else None
+
+    def unresolved(self, old: Override, default: Value | None) -> Value:
+        return old

@@ -1,0 +1,43 @@
+"""Moves resources to other groups and bindings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..ir import Global, Module
+from ..options import Slot
+from .manager import DataMap, Transform
+from .usage import globals_by_function
+
+
+def as_pair(slot: Slot, group: int = 0) -> tuple[int, int]:
+    """A slot as a group and a number. A bare number is in `group`."""
+    return (group, slot) if isinstance(slot, int) else (slot[0], slot[1])
+
+
+class RemapBindings(Transform):
+    """Changes `@group` and `@binding`, found by the old pair or by name. A bare number keeps the group."""
+
+    keeps_meaning = False
+
+    def __init__(self, bindings: Mapping[tuple[int, int] | str, Slot]) -> None:
+        self.bindings = bindings
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        if not self.bindings:
+            return
+        for variable in module.globals:
+            slot = self.bindings.get(variable.binding or "", self.bindings.get(variable.name or ""))
+            if slot is not None:
+                variable.binding = as_pair(slot, variable.binding[0] if variable.binding else 0)
+        used = globals_by_function(module)
+        for entry in module.entry_points:
+            holders: dict[tuple[int, int], Global] = {}
+            for variable in module.globals:
+                if variable.binding and (variable in used[entry] or variable in entry.static_uses):
+                    other = holders.setdefault(variable.binding, variable)
+                    if other is not variable:
+                        where = "@group({}) @binding({})".format(*variable.binding)
+                        raise module.source.error(
+                            f"'{other.name}' and '{variable.name}' are both at {where}", variable.span
+                        )

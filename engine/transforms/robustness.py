@@ -1,0 +1,131 @@
+"""Keeps every access to memory and to textures in bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..ir import Builder, Const, Inst, Module, Node, Term, Value, ops
+from ..ir.types import BOOL, U32, Pointer, Struct, Texture, child_count, with_scalar
+from ..ir.walk import Substitution
+from .byte_access import ARRAY_VIEW, BUFFER_LENGTH, VIEW, smallest_size
+from .editing import TermBuilder, arithmetic, as_u32, count_of
+from .manager import DataMap, Transform
+
+_LOAD, _STORE, _DIMENSIONS = (ops.BUILTINS[name] for name in ("textureLoad", "textureStore", "textureDimensions"))
+
+
+class Robustness(Transform):
+    """Clamps each index to `min(u32(index), last)`, and skips texture stores that are out of bounds.
+
+    It guards everything. The optimiser removes the guards that it proves needless.
+    """
+
+    keeps_meaning = False
+
+    def __init__(self, buffers: bool = True, textures: bool = True) -> None:
+        self.buffers = buffers
+        self.textures = textures
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        guards: dict[ops.Op, Callable[[Builder, Node], tuple[Value, ...]]] = {}
+        if self.buffers:
+            guards |= {ops.ACCESS: _index, ops.INDEX: _index, VIEW: _view, ARRAY_VIEW: _view}
+        textures = self.textures and _has_textures(module)
+        if textures:
+            guards |= {_LOAD: _texel, _DIMENSIONS: _dimensions}
+        builder = TermBuilder(module.terms)
+
+        def change(term: Term) -> Value | None:
+            guard = guards.get(term.op)
+            if guard is None:
+                return None
+            builder.span = term.span
+            args = guard(builder, term)
+            return None if args == term.args else module.terms.term(term.op, term.type, args, term.span)
+
+        substitution = Substitution(module.terms, change=change)
+        for function in module.functions:
+            substitution.apply(function.body, _guard_instruction if textures else None)
+
+
+def _has_textures(module: Module) -> bool:
+    handles = [*module.globals, *(param for function in module.functions for param in function.params)]
+    return any(isinstance(value.type, Texture) for value in handles)
+
+
+def _clamp(builder: Builder, index: Value, count: Value) -> Value:
+    """`count` is at least 1."""
+    if isinstance(index, Const) and index.data == 0:
+        return index
+    last = arithmetic(builder, ops.SUB, count, 1) if count.type is U32 else builder.binary(ops.SUB, count, 1)
+    return builder.binary(ops.MIN, as_u32(builder, index), last)
+
+
+def _index(builder: Builder, node: Node) -> tuple[Value, ...]:
+    base, index = node.args
+    if isinstance(index, Const):
+        type = base.type.store if isinstance(base.type, Pointer) else base.type
+        if isinstance(type, Struct) or 0 <= index.data < (child_count(type) or 1):
+            return node.args
+    return base, _clamp(builder, index, count_of(builder, base))
+
+
+def _view(builder: Builder, node: Node) -> tuple[Value, ...]:
+    """Moves a view back until the smallest value of its type fits, and ends it where the buffer does."""
+    buffer, offset, *size = node.args
+    assert isinstance(node.type, Pointer)
+    least = builder.terms.u32(smallest_size(node.type.store))
+    length = builder.op(BUFFER_LENGTH, U32, buffer)
+    room = builder.binary(ops.SUB, builder.binary(ops.MAX, length, least), least)
+    offset = builder.binary(ops.MIN, as_u32(builder, offset), room)
+    if not size:
+        return buffer, offset
+    fitting = builder.binary(ops.MIN, as_u32(builder, size[0]), builder.binary(ops.SUB, length, offset))
+    return buffer, offset, builder.binary(ops.MAX, fitting, least)
+
+
+def _layers(builder: Builder, texture: Value) -> Value:
+    return builder.builtin("textureNumLayers", U32, texture)
+
+
+def _level(builder: Builder, texture: Value, level: Value) -> Value:
+    return _clamp(builder, level, builder.builtin("textureNumLevels", U32, texture))
+
+
+def _dimensions(builder: Builder, node: Node) -> tuple[Value, ...]:
+    texture, *level = node.args
+    return (texture, _level(builder, texture, level[0])) if level else node.args
+
+
+def _texel(builder: Builder, node: Node) -> tuple[Value, ...]:
+    """The arguments of `textureLoad(texture, coordinates, layer?, level or sample?)`."""
+    texture, coordinates, *rest = node.args
+    assert isinstance(texture.type, Texture)
+    level = []
+    if texture.type.arrayed:
+        rest[0] = _clamp(builder, rest[0], _layers(builder, texture))
+    if texture.type.multisampled:
+        rest[-1] = _clamp(builder, rest[-1], builder.builtin("textureNumSamples", U32, texture))
+    elif len(rest) > texture.type.arrayed:
+        rest[-1] = _level(builder, texture, rest[-1])
+        level = rest[-1:]
+    size = builder.op(_DIMENSIONS, with_scalar(coordinates.type, U32), texture, *level)
+    return texture, _clamp(builder, coordinates, size), *rest
+
+
+def _guard_instruction(builder: Builder, inst: Inst) -> Value | None:
+    if inst.op is _LOAD:
+        inst.args = _texel(builder, inst)
+    elif inst.op is _STORE:
+        # Clamping is allowed too, but shaders that round their dispatch up would then overwrite the edge.
+        texture, coordinates, *layer, _ = inst.args
+        position = builder.convert(coordinates, U32)
+        inside = builder.binary(ops.LT, position, builder.op(_DIMENSIONS, position.type, texture))
+        if inside.type is not BOOL:
+            inside = builder.builtin("all", BOOL, inside)
+        if layer:
+            exists = builder.binary(ops.LT, as_u32(builder, layer[0]), _layers(builder, texture))
+            inside = builder.binary(ops.AND, inside, exists)
+        builder.if_(inside).then.append(inst)
+        return inst
+    return None

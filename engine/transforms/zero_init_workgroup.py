@@ -1,0 +1,120 @@
+"""Zeroes workgroup memory, which only WGSL promises to start as zero."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import reduce
+
+from ..ir import Builder, Const, Function, Global, Module, Type, Value, ops
+from ..ir.types import F16, U32, VOID, Array, Atomic, Buffer, Pointer, Struct, array, nested_types, pointer
+from .byte_access import VIEW
+from .editing import arithmetic, as_u32, builtin_input, count_of
+from .manager import DataMap, Transform
+from .usage import globals_by_function
+
+
+@dataclass
+class WrittenBeforeRead:
+    """Input: the workgroup variables whose first value no invocation can see, and which so need no zeroing."""
+
+    variables: set[Global] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Memory that one store for each index zeroes. A step of `path` is a member's number, or an array's length."""
+
+    root: Value
+    path: tuple[int | Value, ...]
+
+
+class ZeroInitWorkgroupMemory(Transform):
+    """Starts each compute entry point with stores of zero, shared out among its invocations, and a barrier."""
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        exempt = (data.get(WrittenBeforeRead) or WrittenBeforeRead()).variables
+        variables = [each for each in module.globals if each.space == "workgroup" and each not in exempt]
+        if not variables:
+            return
+        used = globals_by_function(module)
+        for entry in module.entry_points:
+            if mine := [variable for variable in variables if variable in used[entry]]:
+                builder = Builder(module.terms, span=entry.span)
+                _zero(builder, entry, mine)
+                entry.body[:0] = builder.block
+
+
+def _zero(builder: Builder, entry: Function, variables: list[Global]) -> None:
+    by_count: dict[Value, list[_Cells]] = {}
+    for variable in variables:
+        for root in _typed_views(builder, variable):
+            for cells in _cells(builder, root):
+                count = _product(builder, [step for step in cells.path if isinstance(step, Value)])
+                by_count.setdefault(count, []).append(cells)
+
+    invocation = builtin_input(builder, entry, "local_invocation_index", U32)
+    invocations = _product(builder, [as_u32(builder, size) for size in entry.workgroup_size])
+    for count, group in by_count.items():
+        if count is invocations:
+            _store_zeros(builder, group, invocation)
+        elif isinstance(count, Const) and isinstance(invocations, Const) and count.data < invocations.data:
+            with builder.inside(builder.if_(builder.binary(ops.LT, invocation, count)).then):
+                _store_zeros(builder, group, invocation)
+        else:
+            with builder.counting(invocation, count, invocations) as index:
+                _store_zeros(builder, group, index)
+    builder.builtin("workgroupBarrier", VOID)
+
+
+def _product(builder: Builder, factors: list[Value]) -> Value:
+    return reduce(lambda a, b: arithmetic(builder, ops.MUL, a, b), factors or [builder.terms.u32(1)])
+
+
+def _typed_views(builder: Builder, variable: Global) -> list[Value]:
+    """Pointers that cover the variable. An untyped buffer is seen as words, and perhaps half a word."""
+    if not isinstance(variable.store, Buffer):
+        return [variable]
+
+    def view(type: Type, offset: int) -> Value:
+        return builder.op(VIEW, pointer("workgroup", type), variable, builder.terms.u32(offset))
+
+    size = variable.store.count
+    if not isinstance(size, int):
+        return [view(array(U32), 0)]
+    return [view(array(U32, size // 4), 0)] * (size >= 4) + ([view(F16, size - 2)] if size % 4 else [])
+
+
+def _cells(builder: Builder, root: Value) -> Iterator[_Cells]:
+    def split(type: Type, path: tuple[int | Value, ...]) -> Iterator[_Cells]:
+        if isinstance(type, Array):
+            # Only the outermost array can lack a constant length.
+            length = builder.terms.u32(type.count) if isinstance(type.count, int) else count_of(builder, root)
+            yield from split(type.element, (*path, length))
+        elif isinstance(type, Struct) and any(isinstance(inner, Array | Atomic) for inner in nested_types(type)):
+            for number, member in enumerate(type.members):
+                yield from split(member.type, (*path, number))
+        else:
+            yield _Cells(root, path)
+
+    assert isinstance(root.type, Pointer)
+    return split(root.type.store, ())
+
+
+def _store_zeros(builder: Builder, group: list[_Cells], index: Value) -> None:
+    """Zeroes cell number `index` of each, counting through nested arrays with the innermost fastest."""
+    for cells in group:
+        lengths = [step for step in cells.path if isinstance(step, Value)]
+        place, depth = cells.root, 0
+        for step in cells.path:
+            if isinstance(step, int):
+                place = builder.index(place, step)
+                continue
+            position = arithmetic(builder, ops.DIV, index, _product(builder, lengths[depth + 1 :]))
+            place = builder.index(place, builder.binary(ops.REM, position, step) if depth else position)
+            depth += 1
+        assert isinstance(place.type, Pointer)
+        if isinstance(place.type.store, Atomic):
+            builder.builtin("atomicStore", VOID, place, builder.terms.zero(place.type.store.element))
+        else:
+            builder.store(place, builder.terms.zero(place.type.store))
