@@ -6,7 +6,7 @@ from .literals import float_text
 from .names import Namer, ReservedWords
 from .statements import LoopParts, Printer
 from .steps import is_handle
-from .templates import POSTFIX_OPERAND, PRIMARY, UNARY, UNARY_OPERAND, Expr, Spelled, bracket
+from .templates import POSTFIX_OPERAND, PRIMARY, UNARY, UNARY_OPERAND, Expr, Spelled, Template, bracket
 
 __all__ = [
     "OPERATORS",
@@ -22,6 +22,7 @@ __all__ = [
     "ReservedWords",
     "Spelled",
     "Spelling",
+    "Template",
     "bracket",
     "float_text",
     "is_handle",

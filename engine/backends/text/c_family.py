@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from typing import ClassVar
 
 from ...ir import Const, Function, Inst, Loop, Module, Param, Switch, Term, Value, ops
@@ -77,13 +78,21 @@ class CPrinter(Printer):
         return name, PRIMARY
 
     def helper(
-        self, key: object, hint: str, result: Type, types: Sequence[Type], body: Callable[[list[Param]], list[str]]
+        self,
+        key: object,
+        hint: str,
+        result: Type,
+        types: Sequence[Type],
+        body: Callable[[list[Param]], list[str]],
+        hints: Sequence[str] = (),
     ) -> str:
-        """The name of an added function, one for each `key`. `body` gives its lines, given its named parameters."""
+        """The name of an added function, one for each `key`. `body` gives its lines, given its parameters,
+        which are named after `hints`.
+        """
         if key not in self._helpers:
             name = self._helpers[key] = self.namer.claim(hint)
             scope = self.open_scope()
-            params = [Param(type, "abcdefgh"[index % 8]) for index, type in enumerate(types)]
+            params = [Param(type, name) for type, name in zip(types, cycle(hints or "abcd"))]
             header = ", ".join([self.parameter(param.type, self.name(param)) for param in params])
             lines = "".join([f"    {line}\n" for line in body(params)])
             self.helper_declarations.append(f"{self.type_name(result)} {name}({header}) {{\n{lines}}}")
@@ -99,16 +108,20 @@ class CPrinter(Printer):
             return [f"{self.declarator(term.type, result)};", f"{filled};", f"return {result};"]
 
         signature = Signature.of(term)
-        name = self.helper(signature, term.op.name, term.type, signature.arguments, body)
+        name = self.helper(signature, term.op.name.rpartition(".")[2], term.type, signature.arguments, body)
         return f"{name}({self.arguments(term.args)})", PRIMARY
 
     def statement_template(self, inst: Inst, spelling: Template) -> None:
+        self.assign_by_template(inst, spelling, inst.args)
+
+    def assign_by_template(self, inst: Inst, spelling: Template | str, args: Sequence[Value]) -> None:
         if inst in self.predeclared:
             self.adopt(inst, self.predeclared[inst])
         elif inst.type is not VOID:
             self.line(f"{self.declarator(inst.type, self.name(inst))};")
         results = [] if inst.type is VOID else self.results(self.name_of(inst), inst.type)
-        self.line(self.render(spelling, inst.type, inst.args, results)[0] + ";")
+        for statement in self.render(spelling, inst.type, args, results)[0].split("; "):
+            self.line(statement + ";")
 
     # Control flow
 

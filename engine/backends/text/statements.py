@@ -233,7 +233,9 @@ class Printer(ExpressionPrinter):
 
     def results(self, name: str, type: Type) -> list[str]:
         """What `{r0}` and the like stand for, when `name` is to hold the result."""
-        return [f"{name}.{member}" for member in self.member_names(type)] if isinstance(type, Struct) else [name]
+        if isinstance(type, Struct) and type.predeclared:
+            return [f"{name}.{member}" for member in self.member_names(type)]
+        return [name]
 
     # Simple statements
 

@@ -152,6 +152,9 @@ class Steps:
         if isinstance(node, Call) and any(isinstance(arg.type, Pointer) for arg in node.args):
             # An `inout` argument is copied in at some unknown point among the others.
             outer = PERHAPS
+        elif node.op is ops.CONSTRUCT and not node.type.scalar:
+            # Compilers flatten an initialiser list, and may evaluate an item once for each of its parts.
+            outer = max(outer, PERHAPS)
         for index, arg in enumerate(node.args):
             often = outer if evaluations is None else max(outer, evaluations.get(index, REPEATEDLY))
             step = self.of.get(arg)

@@ -78,11 +78,12 @@ class Template:
     A binary operator must have a space on each side: that is how it differs from `-x` and `Load<T>`.
     """
 
-    __slots__ = ("evaluations", "form", "holes", "is_statement", "operator", "tail")
+    __slots__ = ("evaluations", "form", "holes", "is_statement", "operator", "tail", "text")
 
     def __init__(self, text: str) -> None:
         if re.fullmatch(r"[A-Za-z_][\w:]*", text):
             text += "({args})"
+        self.text = text
         *pieces, self.tail = _HOLE.split(text)
         self.form = _outermost_form(text)
         self.is_statement = "{r0}" in text or ";" in text
@@ -99,7 +100,9 @@ class Template:
             self.holes.append((before, hole, _accepted_between(text[: found.start()], text[found.end() :])))
             if isinstance(hole, int) and self.evaluations is not None:
                 skippable = self.is_statement or _SHORT_CIRCUIT.search(text, 0, found.start())
-                self.evaluations[hole] = REPEATEDLY if hole in self.evaluations else PERHAPS if skippable else ONCE
+                # What is mentioned after another statement has run must have a name, just as what is mentioned twice.
+                needs_name = hole in self.evaluations or ";" in text[: found.start()]
+                self.evaluations[hole] = REPEATEDLY if needs_name else PERHAPS if skippable else ONCE
 
 
 template = lru_cache(maxsize=4096)(Template)

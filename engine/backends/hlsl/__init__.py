@@ -1,0 +1,51 @@
+"""HLSL 2021 for DXC, and shader model 5.1 for FXC."""
+
+from __future__ import annotations
+
+from ...ir import Module
+from ...options import Options
+from ...transforms.added_uniforms import GatherAddedUniforms
+from ...transforms.external_textures import MultiplanarExternalTexture
+from ...transforms.manager import DataMap, Transform
+from ...transforms.pointer_parameters import DirectVariableAccess
+from ...transforms.sampling_ranges import ClampSamplingArguments
+from ..bindings import assign_slots, report_bindings
+from ..target import Output, Target
+from .interface import Direct3DEntryPointIO
+from .memory import CalculateArrayLength, DecomposeMemoryAccess
+from .printer import HlslPrinter, register_class
+from .shader_models import RequireShaderModel, parse_shader_model
+from .waves import LowerInclusiveScans
+
+__all__ = ["TARGET", "CalculateArrayLength", "DecomposeMemoryAccess"]
+
+
+def _lowering(options: Options) -> list[Transform]:
+    model = parse_shader_model(options.shader_model)
+    transforms = [
+        RequireShaderModel(model),
+        MultiplanarExternalTexture(),
+        DirectVariableAccess(),
+        # Direct3D clamps the layer itself.
+        ClampSamplingArguments(layers=False),
+        LowerInclusiveScans(),
+        Direct3DEntryPointIO(),
+        GatherAddedUniforms(),
+        DecomposeMemoryAccess(),
+    ]
+    if model < (6, 0):
+        from .fxc import ExpandIndexedStores, LocalizeStructArrayAssignment, SimplifySwitches
+
+        transforms += [LocalizeStructArrayAssignment(), ExpandIndexedStores(), SimplifySwitches()]
+    return transforms
+
+
+def _emit(module: Module, options: Options, data: DataMap) -> Output[str]:
+    slots = assign_slots(module, data, options.bindings, register_class)
+    printer = HlslPrinter(module, slots, is_fxc=parse_shader_model(options.shader_model) < (6, 0))
+    code = printer.print()
+    bindings = report_bindings(module, data, slots, printer.resource_name, spaces=True)
+    return Output(code, printer.entry_point_names(), bindings, list(module.warnings))
+
+
+TARGET = Target("hlsl", _lowering, _emit)

@@ -1,0 +1,188 @@
+"""The inputs and outputs of entry points, as Direct3D has them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...ir import Function, Module, Param, Term, Value, ops
+from ...ir.types import F32, IO, U32, Member, Struct, Type, child_count, vector
+from ...ir.walk import Substitution, instructions
+from ...transforms.added_uniforms import added_uniform
+from ...transforms.editing import part
+from ...transforms.entry_point_io import CanonicalizeEntryPointIO, Stage
+from ...transforms.manager import DataMap
+from ..text import Spelled
+from .waves import number_subgroups
+
+_VEC4F = vector(F32, 4)
+_REGISTERS = 31
+"""Direct3D has 32 between stages, of which the position takes one."""
+_OFFSETS = {"vertex_index": "first_vertex", "instance_index": "first_instance"}
+_WAVE_QUERIES = {
+    "subgroup_invocation_id": Spelled("hlsl.lane_index", "WaveGetLaneIndex()", ops.CONVERGENT),
+    "subgroup_size": Spelled("hlsl.lane_count", "WaveGetLaneCount()", ops.CONVERGENT),
+}
+_SEMANTICS = {
+    "position": "SV_Position",
+    "vertex_index": "SV_VertexID",
+    "instance_index": "SV_InstanceID",
+    "front_facing": "SV_IsFrontFace",
+    "primitive_index": "SV_PrimitiveID",
+    "sample_index": "SV_SampleIndex",
+    "sample_mask": "SV_Coverage",
+    "frag_depth": "SV_Depth",
+    "local_invocation_id": "SV_GroupThreadID",
+    "local_invocation_index": "SV_GroupIndex",
+    "global_invocation_id": "SV_DispatchThreadID",
+    "workgroup_id": "SV_GroupID",
+    "clip_distances_0": "SV_ClipDistance0",
+    "clip_distances_1": "SV_ClipDistance1",
+}
+_DEPTH_BOUNDS = {"less": "LessEqual", "greater": "GreaterEqual"}
+_MODIFIERS = {"flat": "nointerpolation ", "linear": "noperspective ", "centroid": "centroid ", "sample": "sample "}
+
+
+def semantic(io: IO, is_colour: bool) -> str:
+    """`is_colour` says that a location is an output of a fragment shader."""
+    if io.builtin:
+        return _SEMANTICS[io.builtin] + _DEPTH_BOUNDS.get(io.depth_mode or "", "")
+    return f"SV_Target{io.blend_src or io.location}" if is_colour else f"TEXCOORD{io.location}"
+
+
+def modifiers(io: IO) -> str:
+    return "precise " * io.invariant + "".join(
+        [_MODIFIERS.get(word or "", "") for word in (io.interpolation, io.sampling)]
+    )
+
+
+class Direct3DEntryPointIO(CanonicalizeEntryPointIO):
+    """Gives built-in values WGSL's meaning, and lays out what passes between stages so that any two stages link.
+
+    Direct3D matches the stages by register. So the position takes the first, and location `n` all four lanes of
+    register `n + 1`, whichever other locations a stage mentions.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("structs", widen_f16=True)
+
+    def read(self, stage: Stage, member: Member) -> Value:
+        assert member.io
+        builder, builtin = stage.builder, member.io.builtin
+        if builtin is None:
+            return self._read_varying(stage, member) if stage.function.stage == "fragment" else stage.input(member)
+        if builtin == "num_workgroups":
+            return added_uniform(stage.module, stage.data, builtin, member.type)
+        if builtin in _OFFSETS:
+            first = added_uniform(stage.module, stage.data, _OFFSETS[builtin], U32)
+            return builder.binary(ops.ADD, stage.input(member), first)
+        if builtin in _WAVE_QUERIES:
+            return builder.inst(_WAVE_QUERIES[builtin], U32)
+        if builtin in ("subgroup_id", "num_subgroups"):
+            return number_subgroups(stage.module, builder, stage.builtin("local_invocation_index", U32))[builtin]
+        if builtin == "position":
+            # Direct3D gives w itself, and WGSL its reciprocal.
+            given = stage.input(member)
+            reciprocal = builder.binary(ops.DIV, builder.terms.const(F32, 1.0), builder.index(given, 3))
+            return builder.construct(_VEC4F, builder.swizzle(given, (0, 1, 2)), reciprocal)
+        return super().read(stage, member)
+
+    @staticmethod
+    def _read_varying(stage: Stage, member: Member) -> Value:
+        register = stage.input(_whole_register(member))
+        lanes = member.type.lanes
+        return register if lanes == 4 else stage.builder.swizzle(register, tuple(range(lanes)))
+
+    def write(self, stage: Stage, member: Member, value: Value) -> None:
+        assert member.io
+        builder = stage.builder
+        if member.io.builtin == "clip_distances":
+            distances = [part(builder, value, index) for index in range(child_count(member.type) or 0)]
+            for number, lanes in enumerate(filter(None, (distances[:4], distances[4:]))):
+                packed = lanes[0] if len(lanes) == 1 else builder.construct(vector(F32, len(lanes)), *lanes)
+                name = f"clip_distances_{number}"
+                stage.output(Member(name, packed.type, io=IO(builtin=name), span=member.span), packed)
+        elif member.io.depth_mode and _has_position(stage):
+            # A bound on the depth is only a hint, and Direct3D would have the position sampled elsewhere for it.
+            stage.output(replace(member, io=replace(member.io, depth_mode=None)), value)
+        elif member.io.builtin or stage.function.stage != "vertex" or value.type.lanes == 4:
+            stage.output(member, value)
+        else:
+            register = _whole_register(member)
+            zeros = [builder.terms.zero(register.type.child())] * (4 - value.type.lanes)
+            stage.output(register, builder.construct(register.type, value, *zeros))
+
+    def finish(self, stage: Stage) -> None:
+        if stage.function.stage == "vertex":
+            for gap in _gaps([member for member, _ in stage.outputs.values()]):
+                stage.output(gap, stage.builder.terms.zero(gap.type))
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        super().apply(module, data)
+        for function in module.entry_points:
+            if function.stage == "vertex":
+                _put_position_first(module, function)
+            elif function.stage == "fragment" and function.params and isinstance(function.params[0].type, Struct):
+                _align_fragment_inputs(module, function)
+
+
+def _has_position(stage: Stage) -> bool:
+    return any(member.io and member.io.builtin == "position" for member, _ in stage.inputs.values())
+
+
+def _whole_register(member: Member) -> Member:
+    assert member.type.scalar
+    return replace(member, type=vector(member.type.scalar, 4))
+
+
+def _location(member: Member) -> int:
+    return -1 if member.io is None or member.io.location is None else member.io.location
+
+
+def _gaps(members: list[Member]) -> list[Member]:
+    """A member for each location that is missing below the highest."""
+    present = set(map(_location, members))
+    missing = [location for location in range(min(max(present), _REGISTERS)) if location not in present]
+    return [Member(f"unused_{location}", _VEC4F, io=IO(location)) for location in missing]
+
+
+def _put_position_first(module: Module, function: Function) -> None:
+    old = function.result
+    assert isinstance(old, Struct)
+    position = sum(_location(member) >= 0 for member in old.members)
+    if not position:
+        return
+    order = [position, *range(position), *range(position + 1, old.count)]
+    function.result = Struct(old.name, [old.members[index] for index in order])
+    for inst in instructions(function.body):
+        if inst.op is ops.RETURN:
+            outputs = inst.args[0]
+            assert isinstance(outputs, Term)
+            parts = tuple([outputs.args[index] for index in order])
+            inst.args = (module.terms.term(ops.CONSTRUCT, function.result, parts, outputs.span),)
+
+
+def _align_fragment_inputs(module: Module, function: Function) -> None:
+    varyings, *builtins = function.params
+    if not builtins or not builtins[0].io or builtins[0].io.builtin != "position":
+        # Beside a bound on the depth, Direct3D allows only a position that is sampled at the centroid.
+        bounded = any(member.io and member.io.depth_mode for member in _members(function.result))
+        io = IO(builtin="position", interpolation="linear", sampling="centroid") if bounded else IO(builtin="position")
+        builtins.insert(0, Param(_VEC4F, "position", io=io))
+    old = _members(varyings.type)
+    if gaps := _gaps(old):
+        members = sorted(old + gaps, key=_location)
+        padded = Param(Struct(varyings.type.name, members), varyings.name or "inputs")
+        terms = module.terms
+        moved: dict[Value, Value] = {
+            terms.term(ops.INDEX, member.type, (varyings, terms.u32(index))): terms.term(
+                ops.INDEX, member.type, (padded, terms.u32(members.index(member)))
+            )
+            for index, member in enumerate(old)
+        }
+        Substitution(terms, moved).apply(function.body)
+        varyings = padded
+    function.params = [builtins[0], varyings, *builtins[1:]]
+
+
+def _members(type: Type) -> list[Member]:
+    return list(type.members) if isinstance(type, Struct) else []

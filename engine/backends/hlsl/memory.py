@@ -1,0 +1,91 @@
+"""Buffers as HLSL can lay them out exactly: byte-address buffers, and constant buffers of plain registers."""
+
+from __future__ import annotations
+
+from ...ir import Builder, Global, Inst, Module, Node, Type, Value, ops
+from ...ir.types import F16, F32, I32, U32, VOID, Pointer, array, pointer
+from ...transforms.byte_access import BUFFER_LENGTH, Address, ByteAccess
+from ...transforms.manager import DataMap, Transform
+from ...transforms.pointer_parameters import DirectVariableAccess
+from ...transforms.words import DecomposeToWords
+from ..text import Spelled
+
+BUFFER_SIZE = Spelled("hlsl.buffer_size", "{0}.GetDimensions({r0})")
+"""`(buffer)`: in bytes."""
+ATOMIC_AT = Spelled("hlsl.atomic_at", "{0}[{1}]")
+"""`(buffer, offset)`: a pointer to an atomic. The printer takes it apart, since HLSL has no such place."""
+
+_WIDTHS = {1: "", 2: "2", 3: "3", 4: "4"}
+_REINTERPRETED = {U32: "{}", I32: "asint({})", F32: "asfloat({})"}
+_LOADS = {
+    (scalar, lanes): Spelled(f"hlsl.load_{scalar}x{lanes}", form.format(f"{{0}}.Load{width}({{1}})"), ops.READS)
+    for scalar, form in _REINTERPRETED.items()
+    for lanes, width in _WIDTHS.items()
+}
+_STORES = {
+    (scalar, lanes): Spelled(f"hlsl.store_{scalar}x{lanes}", f"{{0}}.Store{width}({{1}}, {value})", ops.WRITES)
+    for scalar, value in {U32: "{2}", I32: "asuint({2})", F32: "asuint({2})"}.items()
+    for lanes, width in _WIDTHS.items()
+}
+for _lanes, _width in _WIDTHS.items():
+    _LOADS[F16, _lanes] = Spelled(f"hlsl.load_f16x{_lanes}", "{0}.Load<{type}>({1})", ops.READS)
+    _STORES[F16, _lanes] = Spelled(f"hlsl.store_f16x{_lanes}", f"{{0}}.Store<half{_width}>({{1}}, {{2}})", ops.WRITES)
+
+
+class _ByteAddressBuffers(ByteAccess):
+    def load(self, builder: Builder, address: Address, type: Type) -> Value:
+        assert type.scalar
+        return builder.op(_LOADS[type.scalar, type.lanes], type, address.variable, address.bytes(builder))
+
+    def store(self, builder: Builder, address: Address, value: Value) -> None:
+        assert value.type.scalar
+        op = _STORES[value.type.scalar, value.type.lanes]
+        builder.inst(op, VOID, address.variable, address.bytes(builder), value)
+
+    def size(self, builder: Builder, variable: Global) -> Value:
+        return builder.op(BUFFER_SIZE, U32, variable)
+
+    def other(self, builder: Builder, inst: Inst, address: Address) -> Value:
+        place = builder.op(ATOMIC_AT, inst.args[0].type, address.variable, address.bytes(builder))
+        return builder.inst(inst.op, inst.type, place, *inst.args[1:])
+
+
+class _LengthsOnly(_ByteAddressBuffers):
+    def _lower(self, builder: Builder, node: Node) -> Value | None:
+        return super()._lower(builder, node) if node.op in (ops.ARRAY_LENGTH, BUFFER_LENGTH) else None
+
+
+def _storage(module: Module) -> dict[Global, None]:
+    return dict.fromkeys(variable for variable in module.globals if variable.space == "storage")
+
+
+class CalculateArrayLength(Transform):
+    """Works `arrayLength` out from the size of the buffer, as a pure term that is then shared and hoisted.
+
+    `DecomposeMemoryAccess` does the same along its way.
+    """
+
+    requires = (DirectVariableAccess,)
+    keeps_meaning = False
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        if buffers := _storage(module):
+            _LengthsOnly(module, buffers).run()
+
+
+class DecomposeMemoryAccess(Transform):
+    """Makes each access to a buffer into accesses of scalars and vectors at WGSL's offsets, which skip all padding.
+
+    Storage buffers become byte-address buffers, and uniform and immediate data arrays of `vec4u`.
+    """
+
+    requires = (DirectVariableAccess,)
+    keeps_meaning = False
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        if buffers := _storage(module):
+            _ByteAddressBuffers(module, buffers).run()
+            for variable in buffers:
+                assert isinstance(variable.type, Pointer)
+                variable.type = pointer("storage", array(U32), variable.type.access)
+        DecomposeToWords(lambda variable: variable.space in ("uniform", "immediate")).apply(module, data)

@@ -1,0 +1,250 @@
+"""Prints HLSL."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...ir import Const, Function, Global, Inst, Module, Node, Op, Param, Term, Value, ops
+from ...ir.types import (
+    BOOL,
+    F16,
+    F32,
+    I32,
+    IO,
+    U32,
+    VOID,
+    Array,
+    Atomic,
+    Matrix,
+    Pointer,
+    Sampler,
+    Struct,
+    Texture,
+    Type,
+    Vector,
+)
+from ..bindings import Slots
+from ..text import PRIMARY, UNARY, CPrinter, Expr, Spelling, Template
+from .interface import modifiers, semantic
+from .memory import ATOMIC_AT
+from .spellings import ATOMICS, RESERVED, SPELLINGS
+from .textures import is_writable, texture_type
+
+_SCALARS: dict[Type, str] = {BOOL: "bool", I32: "int", U32: "uint", F32: "float", F16: "half", VOID: "void"}
+_REINTERPRETATIONS: dict[Type | None, str] = {I32: "asint", U32: "asuint", F32: "asfloat"}
+
+
+def register_class(variable: Global) -> str | None:
+    type = variable.type
+    if isinstance(type, Texture):
+        return "u" if is_writable(type) else "t"
+    if isinstance(type, Pointer) and type.space == "storage":
+        return "t" if type.access == "read" else "u"
+    return "s" if isinstance(type, Sampler) else "b" if variable.space in ("uniform", "immediate") else None
+
+
+def _is_aggregate(type: Type) -> bool:
+    return isinstance(type, Array | Struct)
+
+
+class HlslPrinter(CPrinter):
+    target = "hlsl"
+    reserved = RESERVED
+    spellings = SPELLINGS
+    scalar_operands = frozenset(["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "<", "<=", ">", ">=", "==", "!="])
+    constant_qualifier = "static const"
+
+    def __init__(self, module: Module, slots: Slots, is_fxc: bool) -> None:
+        super().__init__(module)
+        self._slots = slots
+        self._is_fxc = is_fxc
+        # FXC lets the variable of a `for` outlive its loop.
+        self.reuses_names = not is_fxc
+        self._block_names: dict[Global, str] = {}
+        self._interfaces: dict[Type, bool] = {}
+        """The structs that entry points take and give, and whether each holds the outputs of a fragment shader."""
+        for entry in module.entry_points:
+            self._interfaces.update({param.type: False for param in entry.params})
+            self._interfaces[entry.result] = entry.stage == "fragment"
+
+    def print(self) -> str:
+        self.name_module()
+        return self.program("", "\n".join([self._global(variable) for variable in self.module.globals]))
+
+    def resource_name(self, variable: Global) -> str:
+        """The name that Direct3D's reflection gives."""
+        return self._block_names.get(variable) or self.name_of(variable)
+
+    # Declarations
+
+    def _global(self, variable: Global) -> str:
+        name, store = self.name_of(variable), variable.store
+        if variable.space == "private":
+            return f"static {self.declaration(name, store, variable.initializer, variable=True)};"
+        if variable.space == "workgroup":
+            return f"groupshared {self.declarator(store, name)};"
+        space, slot = self._slots[variable]
+        # Without a space, the same text also serves shader model 5.0.
+        in_space = "" if self._is_fxc and not space else f", space{space}"
+        register = f"register({register_class(variable)}{slot}{in_space})"
+        if variable.space in ("uniform", "immediate"):
+            block = self._block_names[variable] = self.namer.claim(f"{name}_block")
+            return f"cbuffer {block} : {register} {{\n    {self.declarator(store, name)};\n}};"
+        return f"{self.type_name(variable.type)} {name} : {register};"
+
+    def spell_type(self, type: Type) -> str:
+        if isinstance(type, Vector):
+            return f"{_SCALARS[type.element]}{type.count}"
+        if isinstance(type, Matrix):
+            return f"{_SCALARS[type.element.element]}{type.count}x{type.rows}"
+        if isinstance(type, Atomic):
+            return _SCALARS[type.element]
+        if isinstance(type, Array):
+            # Only a function's result needs the type by itself.
+            name = self.namer.claim(f"{self.type_name(type.element)}_array{type.count}")
+            self.type_declarations.append(f"typedef {self.declarator(type, name)};")
+            return name
+        if isinstance(type, Texture):
+            return texture_type(self, type)
+        if isinstance(type, Sampler):
+            return "SamplerComparisonState" if type.comparison else "SamplerState"
+        if isinstance(type, Pointer):
+            return "ByteAddressBuffer" if type.access == "read" else "RWByteAddressBuffer"
+        return _SCALARS[type]
+
+    def struct_declaration(self, struct: Struct, name: str, members: Sequence[str]) -> str:
+        if struct not in self._interfaces:
+            return super().struct_declaration(struct, name, members)
+        fields = [
+            f"    {self._with_semantic(member.type, emitted, member.io, self._interfaces[struct])};\n"
+            for member, emitted in zip(struct.members, members, strict=True)
+        ]
+        return f"struct {name} {{\n{''.join(fields)}}};"
+
+    def _with_semantic(self, type: Type, name: str, io: IO | None, is_colour: bool = False) -> str:
+        declarator = self.declarator(type, name)
+        return f"{modifiers(io)}{declarator} : {semantic(io, is_colour)}" if io else declarator
+
+    def parameter(self, type: Type, name: str) -> str:
+        is_buffer = isinstance(type, Pointer) and type.space == "storage"
+        return self.declarator(type, name) if is_buffer else super().parameter(type, name)
+
+    def function_header(self, function: Function) -> str:
+        if not function.stage:
+            return super().function_header(function)
+        attributes = ""
+        if function.stage == "compute":
+            attributes = f"[numthreads({', '.join(map(_number, function.workgroup_size))})]\n"
+        if function.subgroup_size:
+            attributes += f"[WaveSize({_number(function.subgroup_size)})]\n"
+        params = [self._with_semantic(param.type, self.name_of(param), param.io) for param in function.params]
+        return f"{attributes}{self.type_name(function.result)} {self.function_names[function]}({', '.join(params)})"
+
+    # Arrays and structs, which HLSL can build only in a declaration
+
+    def initialiser(self, value: Value) -> str:
+        if isinstance(value, Const) and (value.data is None or isinstance(value.type, Struct)):
+            return self.literal(value.type, value.data)[0]
+        if (
+            _is_aggregate(value.type)
+            and isinstance(value, Term)
+            and value.op is ops.CONSTRUCT
+            and value not in self.known
+        ):
+            return f"{{{', '.join(map(self.initialiser, value.args))}}}"
+        return self.text(value)
+
+    def constant(self, const: Const) -> Expr:
+        if isinstance(const.type, Array) or (isinstance(const.type, Struct) and const.data is not None):
+            return self.module_constant(const, self.literal(const.type, const.data)[0])
+        return super().constant(const)
+
+    def composite_literal(self, type: Type, parts: str) -> Expr:
+        return (f"{{{parts}}}", PRIMARY) if _is_aggregate(type) else super().composite_literal(type, parts)
+
+    def splat_literal(self, type: Vector, lane: Expr) -> Expr:
+        return self.composite_literal(type, ", ".join([lane[0]] * type.count))
+
+    def zero(self, type: Type) -> Expr:
+        return f"({self.declarator(type, '').replace(' ', '')})0", UNARY
+
+    def _construct(self, node: Node) -> Expr:
+        type = node.type
+        name = self.type_name(type)
+        if _is_aggregate(type):
+
+            def body(params: list[Param]) -> list[str]:
+                result = self.namer.local("result")
+                return [f"{self.declarator(type, result)} = {{{self.arguments(params)}}};", f"return {result};"]
+
+            hints = [member.name for member in type.members] if isinstance(type, Struct) else []
+            name = self.helper(type, f"make_{name}", type, [arg.type for arg in node.args], body, hints)
+        return f"{name}({self.arguments(node.args)})", PRIMARY
+
+    # Operations whose spelling depends on more than a table's key
+
+    def choose_spelling(self, op: Op, types: Sequence[Type]) -> Spelling:
+        if op is ops.SELECT:
+            return "{2} ? {1} : {0}" if types[2] is BOOL else "select({2}, {1}, {0})"
+        if op is ops.MUL and any(isinstance(type, Matrix) for type in types):
+            return "{0} * {1}" if any(type.lanes == 1 for type in types) else None
+        return _OWN_SPELLERS.get(op) or super().choose_spelling(op, types)
+
+    def _splat(self, node: Node) -> Expr:
+        return self.render("{0}." + "x" * node.type.lanes, node.type, node.args)
+
+    def _bitcast(self, node: Node) -> Expr:
+        operand = node.args[0]
+        if operand.type is node.type:
+            return self.expr(operand)
+        if operand.type.lanes != node.type.lanes:
+            raise self.inexpressible(node)
+        return self.render(_REINTERPRETATIONS[node.type.scalar], node.type, node.args)
+
+    def _convert(self, node: Node) -> Expr:
+        source, result = node.args[0].type.scalar, node.type.scalar
+        if source in (F32, F16) and result in (I32, U32):
+            raise self.inexpressible(node)
+        return self.render_as_written("{type}({0})", node)
+
+    def render_as_written(self, spelling: str, node: Node) -> Expr:
+        return super().render(spelling, node.type, node.args)
+
+    def render(self, spelling: Template | str, type: Type, args: Sequence[Value], results: Sequence[str] = ()) -> Expr:
+        """A bare integer has no type of its own in DXC, so one gets a cast where no other operand settles it."""
+        signed = [arg for arg in args if arg.type.scalar is I32]
+        if signed and all(arg.type is I32 and isinstance(arg, Const) for arg in signed):
+            typed = self.module.terms.term(ops.CONVERT, I32, (signed[0],))
+            args = [typed if arg is signed[0] else arg for arg in args]
+        return super().render(spelling, type, args, results)
+
+    def statement_template(self, inst: Inst, spelling: Template) -> None:
+        if inst.op.name not in ATOMICS:
+            super().statement_template(inst, spelling)
+            return
+        place, text = inst.args[0], spelling.text
+        args = inst.args
+        if isinstance(place, Term) and place.op is ATOMIC_AT:
+            text = f"{{{len(args)}}}.{text}"
+            args = (place.args[1], *args[1:], place.args[0])
+        if "Exchange" not in text and not self.plan.is_used(inst):
+            self.line(self.render(text.replace(", {r0}", ""), VOID, args)[0] + ";")
+        elif inst.type is VOID:
+            replaced = self.namer.local("replaced")
+            self.line(f"{self.declarator(args[1].type, replaced)};")
+            self.line(self.render(text, VOID, args, [replaced])[0] + ";")
+        else:
+            self.assign_by_template(inst, text, args)
+
+
+_OWN_SPELLERS: dict[Op, Spelling] = {
+    ops.CONSTRUCT: HlslPrinter._construct,
+    ops.SPLAT: HlslPrinter._splat,
+    ops.BITCAST: HlslPrinter._bitcast,
+    ops.CONVERT: HlslPrinter._convert,
+}
+
+
+def _number(value: Value) -> str:
+    assert isinstance(value, Const)
+    return str(value.data)

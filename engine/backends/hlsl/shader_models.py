@@ -1,0 +1,66 @@
+"""Which shader model a module needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from ...diagnostics import Span
+from ...ir import Module, Type, Value
+from ...ir.types import F16, Struct, nested_types
+from ...ir.walk import instructions, values_in
+from ...transforms.manager import DataMap, Transform
+
+SHADER_MODELS = ("5.1", *(f"6.{minor}" for minor in range(10)))
+
+
+def parse_shader_model(text: str) -> tuple[int, int]:
+    if text not in SHADER_MODELS:
+        raise ValueError(f"unknown shader model {text!r}: choose from {', '.join(SHADER_MODELS)}")
+    return int(text[0]), int(text[2])
+
+
+class RequireShaderModel(Transform):
+    """Refuses a module that uses what `model` lacks, and names the model that has it."""
+
+    def __init__(self, model: tuple[int, int]) -> None:
+        self.model = model
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        for extension, needed, what, uses in _FEATURES:
+            if self.model < needed and extension in module.enables:
+                for span in uses(module):
+                    wanted, given = (".".join(map(str, model)) for model in (needed, self.model))
+                    raise module.source.error(f"{what} needs shader model {wanted}, and this is {given}", span)
+
+
+def _values(module: Module) -> Iterator[tuple[Value, Span | None]]:
+    for function in module.functions:
+        for value in (*function.params, *values_in(instructions(function.body))):
+            yield value, value.span or function.span
+
+
+def _uses_of_f16(module: Module) -> Iterator[Span | None]:
+    return (span for value, span in _values(module) if F16 in nested_types(value.type))
+
+
+def _uses_of_subgroups(module: Module) -> Iterator[Span | None]:
+    for value, span in _values(module):
+        names = [getattr(getattr(value, "op", None), "name", ""), *_builtins(value.type, getattr(value, "io", None))]
+        if any(name.startswith(("subgroup", "quad", "num_subgroups")) for name in names):
+            yield span
+
+
+def _builtins(type: Type, io: object) -> list[str]:
+    attributes = [member.io for member in type.members] if isinstance(type, Struct) else [io]
+    return [getattr(each, "builtin", None) or "" for each in attributes]
+
+
+def _uses_of_subgroup_size(module: Module) -> Iterator[Span | None]:
+    return (function.span for function in module.entry_points if function.subgroup_size)
+
+
+_FEATURES: list[tuple[str, tuple[int, int], str, Callable[[Module], Iterator[Span | None]]]] = [
+    ("subgroup_size_control", (6, 6), "@subgroup_size", _uses_of_subgroup_size),
+    ("f16", (6, 2), "f16", _uses_of_f16),
+    ("subgroups", (6, 0), "a subgroup operation or built-in value", _uses_of_subgroups),
+]

@@ -1,0 +1,120 @@
+"""Texture types, and the methods that stand for WGSL's texture functions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...ir import Const, Node, Param, Value, ops
+from ...ir.types import F32, I32, U32, Texture, vector
+from ...semantics.overloads import argument_roles
+from ..text import PRIMARY, Expr, Spelling
+
+if TYPE_CHECKING:
+    from .printer import HlslPrinter
+
+_AXES = {"1d": 1, "2d": 2, "3d": 3, "cube": 3}
+_SCALARS = {"float": F32, "int": I32, "uint": U32}
+_CHANNELS = ("Red", "Green", "Blue", "Alpha")
+_METHODS = {
+    "textureSample": "Sample",
+    "textureSampleBias": "SampleBias",
+    "textureSampleCompare": "SampleCmp",
+    "textureSampleCompareLevel": "SampleCmpLevelZero",
+    "textureSampleGrad": "SampleGrad",
+    "textureSampleLevel": "SampleLevel",
+    "textureGather": "Gather",
+    "textureGatherCompare": "GatherCmp",
+}
+
+
+def is_writable(texture: Texture) -> bool:
+    return texture.access != "read"
+
+
+def texture_type(printer: HlslPrinter, texture: Texture) -> str:
+    shape = texture.dimension.upper() if texture.dimension != "cube" else "Cube"
+    name = f"{'RW' * is_writable(texture)}Texture{shape}{'MS' * texture.multisampled}{'Array' * texture.arrayed}"
+    texel = printer.type_name(texture.sampled if texture.depth else vector(texture.sampled, 4))
+    # A typed load from an unordered-access view is undefined unless the type says how the format is normalised.
+    format = texture.format if texture.format and is_writable(texture) else ""
+    return f"{name}<{format[-5:]} {texel}>" if format.endswith("norm") else f"{name}<{texel}>"
+
+
+class _Call:
+    """The arguments of a texture function, as holes of a template, by their names in WGSL."""
+
+    def __init__(self, node: Node) -> None:
+        roles = argument_roles(node.op, tuple([arg.type for arg in node.args]))
+        self.args: dict[str, Value] = dict(zip(roles, node.args, strict=True))
+        self.holes = {role: f"{{{index}}}" for index, role in enumerate(roles)}
+        texture = self.args["texture"].type
+        assert isinstance(texture, Texture)
+        self.texture = texture
+
+    def location(self, scalar: str, *extra: str) -> str:
+        """HLSL takes the layer, and in a load the level, as further coordinates."""
+        parts = [self.holes[role] for role in ("coords", "array_index") if role in self.holes] + list(extra)
+        lanes = _AXES[self.texture.dimension] + len(parts) - 1
+        if len(parts) == 1 and _SCALARS[scalar] is self.args["coords"].type.scalar:
+            return parts[0]
+        return f"{scalar}{lanes if lanes > 1 else ''}({', '.join(parts)})"
+
+
+def _sample(printer: HlslPrinter, node: Node) -> Expr:
+    call = _Call(node)
+    holes, method = call.holes, _METHODS[node.op.name]
+    if isinstance(component := call.args.get("component"), Const):
+        method += _CHANNELS[component.data]
+    others = [holes[role] for role in ("depth_ref", "bias", "level", "ddx", "ddy", "offset") if role in holes]
+    arguments = ", ".join([holes["sampler"], call.location("float"), *others])
+    return printer.render_as_written(f"{holes['texture']}.{method}({arguments})", node)
+
+
+def _load(printer: HlslPrinter, node: Node) -> Expr:
+    call = _Call(node)
+    holes = call.holes
+    if call.texture.format:
+        return printer.render_as_written(f"{holes['texture']}[{call.location('uint')}]", node)
+    if call.texture.multisampled:
+        arguments = f"{call.location('int')}, {holes['sample_index']}"
+    else:
+        arguments = call.location("int", holes["level"])
+    return printer.render_as_written(f"{holes['texture']}.Load({arguments})", node)
+
+
+def _store(printer: HlslPrinter, node: Node) -> Expr:
+    call = _Call(node)
+    return printer.render_as_written(f"{{0}}[{call.location('uint')}] = {call.holes['value']}", node)
+
+
+def _query(printer: HlslPrinter, node: Node) -> Expr:
+    """`GetDimensions` answers every question at once, through `out` parameters."""
+    texture, name = node.args[0].type, node.op.name
+    assert isinstance(texture, Texture)
+    has_level = len(node.args) > 1
+    extents = ["width", "height", "depth"][: 2 if texture.dimension == "cube" else _AXES[texture.dimension]]
+    wanted = extents if name == "textureDimensions" else [name.removeprefix("textureNum").lower()]
+    answers = extents + ["layers"] * texture.arrayed + ["samples"] * texture.multisampled
+    answers += ["levels"] * (has_level or wanted == ["levels"])
+
+    def body(params: list[Param]) -> list[str]:
+        names = {answer: printer.namer.local(answer) for answer in answers}
+        level = [printer.name_of(params[1])] if has_level else ["0u"] * ("levels" in names)
+        result = ", ".join([names[answer] for answer in wanted])
+        return [
+            f"uint {', '.join(names.values())};",
+            f"{printer.name_of(params[0])}.GetDimensions({', '.join([*level, *names.values()])});",
+            f"return {printer.type_name(node.type)}({result});" if len(wanted) > 1 else f"return {result};",
+        ]
+
+    key = (node.op, printer.type_name(texture), has_level)
+    helper = printer.helper(key, name, node.type, [texture, U32][: len(node.args)], body, ("image", "level"))
+    return f"{helper}({printer.arguments(node.args)})", PRIMARY
+
+
+TEXTURE_SPELLINGS: dict[str, Spelling] = {
+    **dict.fromkeys(_METHODS, _sample),
+    **{name: _query for name in ops.BUILTINS if name.startswith(("textureDimensions", "textureNum"))},
+    "textureLoad": _load,
+    "textureStore": _store,
+}
