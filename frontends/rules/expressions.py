@@ -173,9 +173,9 @@ class Expressions(ExpressionChecker):
 
     def _each(self, node: ast.Call) -> Value:
         written, *listed = node.arguments
-        for name in listed:
-            if not isinstance(name, ast.Name) or not isinstance(self.names.get(name.text), Value):
-                raise Problem("expected the name of a vector or a matrix to take apart", name)
+        for item in listed:
+            if not isinstance(item, ast.Name) or not isinstance(self.names.get(item.text), Value):
+                raise Problem("expected the name of a vector or a matrix to take apart", item)
         named = {name.text: self.names.get(name.text) for part in listed or [written] for name in tree.names_in(part)}
         wholes = _matrices_in(named) or _vectors_in(named)
         if not wholes:

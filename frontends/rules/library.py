@@ -6,15 +6,15 @@ import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from importlib import import_module
 from os import PathLike
 
-import retint.rewrite_rules
 from retint.engine.backends import EXTENSIONS
-from retint.engine.diagnostics import CompileError, Diagnostic, Source
 from retint.engine.ir.module import SwitchValue
 from retint.engine.options import Options
 from retint.engine.rules import Native, Rule, RuleSet
 
+from ..inputs import read_file, read_rules
 from ..wgsl.reading import read_source
 from .files import RuleFile
 from .scopes import Switch, check_settings, holds, option_settings
@@ -25,19 +25,11 @@ _folders: dict[str, tuple[RuleFile, ...]] = {}
 _loading = threading.RLock()
 
 
-def read_file(path: str, filename: str) -> Source:
-    try:
-        with open(path, "rb") as file:
-            return read_source(file.read(), filename)
-    except OSError as error:
-        raise CompileError([Diagnostic("error", f"cannot read this file: {error.strerror}", filename)]) from None
-
-
 def builtin_files(name: str) -> Sequence[RuleFile]:
     """The files of one folder of `rewrite_rules`, parsed on first use."""
     if name not in _folders:
         with _loading:
-            path = os.path.join(retint.rewrite_rules.__path__[0], name)
+            path = os.path.join(import_module("retint.rewrite_rules").__path__[0], name)
             names = sorted(file for file in os.listdir(path) if file.endswith(".rules")) if os.path.isdir(path) else []
             sources = (read_file(os.path.join(path, file), f"rewrite_rules/{name}/{file}") for file in names)
             if name not in _folders:
@@ -45,22 +37,23 @@ def builtin_files(name: str) -> Sequence[RuleFile]:
     return _folders[name]
 
 
-def _all_builtin_files() -> list[RuleFile]:
-    return [file for folder in FOLDERS for file in builtin_files(folder)]
+def files_for(target: str | None) -> list[RuleFile]:
+    """The built-in files that may hold rules for `target`, or all of them."""
+    return [file for folder in (("core", target, "optimise") if target else FOLDERS) for file in builtin_files(folder)]
 
 
 def builtin_rules() -> list[Rule]:
     """Every built-in rule, polyfill and bound, in a fixed order."""
-    return [rule for file in _all_builtin_files() for rule in file.rules]
+    return [rule for file in files_for(None) for rule in file.rules]
 
 
 def builtin_natives() -> list[Native]:
-    return [native for file in _all_builtin_files() for native in file.natives]
+    return [native for file in files_for(None) for native in file.natives]
 
 
 def declared_switches(files: Iterable[RuleFile] | None = None) -> dict[str, Switch]:
     """Those of `files`, by default every built-in one."""
-    files = _all_builtin_files() if files is None else files
+    files = files_for(None) if files is None else files
     return {name: switch for file in files for name, switch in file.switches.items()}
 
 
@@ -101,10 +94,7 @@ def _proved_file(text: str, filename: str) -> RuleFile:
 
 def user_files(paths: Sequence[str | PathLike[str]]) -> tuple[RuleFile, ...]:
     """Reads them afresh. A text is checked and proved only when it is new."""
-    if isinstance(paths, str | PathLike):
-        raise TypeError("'rules' takes a list of paths")
-    names = dict.fromkeys(os.fsdecode(path) for path in paths)
-    return tuple(_proved_file(read_file(name, name).text, name) for name in names)
+    return tuple(_proved_file(text, path) for path, text in read_rules(paths))
 
 
 def rule_set(options: Options, target: str, switches: Mapping[str, SwitchValue] | None = None) -> RuleSet:
@@ -125,7 +115,7 @@ def _rule_set(
     given: tuple[tuple[str, SwitchValue], ...],
     chosen: tuple[tuple[str, SwitchValue], ...],
 ) -> RuleSet:
-    files = [*users, *builtin_files("core"), *builtin_files(target), *builtin_files("optimise")]
+    files = [*users, *files_for(target)]
     # A user's rule may test a switch of any target, and so needs its default.
     tested = [name for file in users for name in file.tested_switches()]
     declared = _switches_with([*dict(chosen), *tested], files)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -65,6 +66,11 @@ class DeclaredRule(Rule):
 
     def __repr__(self) -> str:
         return f"{self.kind} {self.name}"
+
+    def __str__(self) -> str:
+        """Its two sides and its condition, as they were written."""
+        written = self.source.text[self.declaration.left.start : self.declaration.end - 1]
+        return " ".join(re.sub("//.*", "", written).split()).rstrip(";")
 
     def _written_root(self) -> tuple[str, Sequence[ast.Expression]] | None:
         """The operation at the root and its operands, where the text alone shows them."""
