@@ -1,0 +1,33 @@
+"""Tells a host what a shader needs: its entry points, bindings and memory layouts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from retint.engine.diagnostics import LineMap
+from retint.engine.ir import Module
+from retint.engine.recursion import deep_recursion
+
+from ..wgsl import parse_module
+from .describing import describe
+from .result import Reflection
+
+__all__ = ["Reflection", "reflect"]
+
+
+def reflect(
+    source: str | bytes | Module,
+    *,
+    overrides: Mapping[str | int, float] | None = None,
+    filename: str = "<source>",
+    line_map: LineMap | None = None,
+    features: str | Iterable[str] | None = None,
+    uniformity_analysis: bool = True,
+) -> Reflection:
+    """The interface of a shader, with its sizes under `overrides`. Raises `CompileError` if it is invalid."""
+    if not isinstance(source, Module):
+        source = parse_module(
+            source, filename=filename, line_map=line_map, features=features, uniformity_analysis=uniformity_analysis
+        )
+    with deep_recursion():
+        return describe(source, overrides or {})
