@@ -25,7 +25,7 @@ _FLAGS = [
     *(["-mf16c"] if platform.machine() == "x86_64" else []),
 ]
 _CONSTANT_METHOD = re.compile(r"^.*\) (const )?constant \{.*\}$", re.MULTILINE)
-_CONSTANT_VARIABLE = re.compile(r"^(const )?constant ", re.MULTILINE)
+_CONSTANT_VARIABLE = re.compile(r"^(\w+ )*constant (?=[^(]*=)", re.MULTILINE)
 _GARBAGE = b"\xcd"
 _BUILTINS = {
     "thread_index_in_threadgroup": "index",

@@ -1,0 +1,44 @@
+"""The lengths of run-time arrays. A Metal buffer is a bare pointer, so the host supplies its size."""
+
+from __future__ import annotations
+
+from ...ir import Global, Module, Term, Value, ops
+from ...ir.types import U32, Array, Struct
+from ...ir.walk import rewrite, root_of
+from ...transforms.added_uniforms import added_uniform
+from ...transforms.editing import TermBuilder, arithmetic
+from ...transforms.manager import DataMap, Transform
+from ...transforms.pointer_parameters import DirectVariableAccess
+
+
+class ArrayLengthFromBufferSizes(Transform):
+    """Works out each `arrayLength` from an added uniform, `<buffer>_size`, that holds the binding's size in bytes."""
+
+    requires = (DirectVariableAccess,)
+    keeps_meaning = False
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        tails = {variable: tail for variable in module.globals if (tail := _runtime_tail(variable))}
+        if not tails:
+            return
+
+        def length(term: Term) -> Value | None:
+            if term.op is not ops.ARRAY_LENGTH:
+                return None
+            buffer = root_of(term.args[0])
+            assert isinstance(buffer, Global)
+            offset, stride = tails[buffer]
+            builder = TermBuilder(module.terms, span=term.span)
+            size = added_uniform(module, data, f"{buffer.name}_size", U32, buffer.binding)
+            return arithmetic(builder, ops.DIV, arithmetic(builder, ops.SUB, size, offset), stride)
+
+        rewrite(module, change=length)
+
+
+def _runtime_tail(variable: Global) -> tuple[int, int] | None:
+    """The offset and stride of the run-time array that ends a buffer, if one does."""
+    type, offset = variable.store, 0
+    if isinstance(type, Struct):
+        last = type.members[-1]
+        type, offset = last.type, last.offset
+    return (offset, type.stride) if isinstance(type, Array) and type.count is None else None

@@ -1,0 +1,155 @@
+"""Prints Metal's functions. It has no variables at module scope, so entry points own them and pass them down."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from ...ir import Call, Const, Function, Global, Module, Param, Stage
+from ...ir.types import Array, Member, Pointer, Struct, Type, round_up
+from ...transforms.usage import globals_by_function
+from ..target import Binding
+from ..text import PRIMARY, Expr
+from .attributes import io_attributes
+from .printer import ValuePrinter
+
+_PREAMBLE = "#include <metal_stdlib>\nusing namespace metal;"
+_QUALIFIERS = {"compute": "kernel", "vertex": "vertex", "fragment": "fragment"}
+_SPACES = {
+    "private": "thread",
+    "workgroup": "threadgroup",
+    "storage": "device",
+    "uniform": "constant",
+    "immediate": "constant",
+}
+_WORKGROUP_MEMORY = "retint_workgroup"
+_LONGEST_HEADER = 100
+
+
+class MetalPrinter(ValuePrinter):
+    """`slots` gives the attribute that binds each resource."""
+
+    def __init__(self, module: Module, slots: Mapping[Global, str]) -> None:
+        super().__init__(module)
+        self.workgroup_bindings: dict[str, Binding] = {}
+        """For each entry point that has workgroup variables: the one allocation that holds them all."""
+        self._slots = slots
+        order = {variable: index for index, variable in enumerate(module.globals)}
+        self._variables = {
+            function: sorted(used, key=order.__getitem__) for function, used in globals_by_function(module).items()
+        }
+        self._prologue: list[str] = []
+        self._interfaces: dict[Type, tuple[Stage, bool]] = {}
+        """For each struct of inputs or outputs: its stage, and whether it holds inputs."""
+        for entry in module.entry_points:
+            assert entry.stage
+            self._interfaces |= {param.type: (entry.stage, True) for param in entry.params if not param.io}
+            self._interfaces[entry.result] = entry.stage, False
+
+    def file(self) -> str:
+        self.name_module()
+        return self.program(_PREAMBLE, "")
+
+    def function(self, function: Function) -> str:
+        self._prologue = []
+        header, _, body = super().function(function).partition(" {\n")
+        return "".join([header, " {\n", *[f"    {line};\n" for line in self._prologue], body])
+
+    def function_header(self, function: Function) -> str:
+        if function.stage:
+            start, params = self._entry_qualifiers(function), self._entry_parameters(function)
+        else:
+            start, params = "", [self.parameter(param.type, self.name_of(param)) for param in function.params]
+            params += map(self._reference, self._variables[function])
+        start += f"{self.type_name(function.result)} {self.function_names[function]}("
+        if sum(map(len, params)) > _LONGEST_HEADER:
+            return start + ",".join([f"\n    {param}" for param in params]) + ")"
+        return f"{start}{', '.join(params)})"
+
+    def call(self, node: Call) -> Expr:
+        return (
+            f"{self.function_names[node.callee]}({self.arguments([*node.args, *self._variables[node.callee]])})",
+            PRIMARY,
+        )
+
+    def _reference(self, variable: Global) -> str:
+        """The declaration of the name by which a function reaches a variable."""
+        type, name = variable.store, self.name_of(variable)
+        if not isinstance(variable.type, Pointer):
+            return self.declarator(type, name)
+        space = "const " * (variable.space == "storage" and variable.type.access == "read") + _SPACES[variable.space]
+        if isinstance(type, Array) and type.count is None:
+            return f"{space} {self.type_name(type.element)}* {name}"
+        return f"{space} {'packed_' * self.is_packed(variable)}{self.type_name(type)}& {name}"
+
+    # Entry points
+
+    def _entry_qualifiers(self, entry: Function) -> str:
+        assert entry.stage
+        if entry.subgroup_size:
+            raise self.module.source.error("Metal has no way to choose the subgroup size", entry.span)
+        size = [extent.data for extent in entry.workgroup_size if isinstance(extent, Const)]
+        # Metal takes the size from the host at each dispatch.
+        note = f"// threadsPerThreadgroup: {', '.join(map(str, size))}\n"
+        limit = f"[[max_total_threads_per_threadgroup({math.prod(size)})]]\n"
+        return f"{note + limit if size else ''}{_QUALIFIERS[entry.stage]} "
+
+    def _entry_parameters(self, entry: Function) -> list[str]:
+        params = [self._input(entry, param) for param in entry.params]
+        shared = []
+        for variable in self._variables[entry]:
+            if variable.space == "private":
+                name = self.name_of(variable)
+                self._prologue.append(self.declaration(name, variable.store, variable.initializer, variable=True))
+            elif variable.space == "workgroup":
+                shared.append(variable)
+            else:
+                params.append(f"{self._reference(variable)} [[{self._slots[variable]}]]")
+        return [*params, self._workgroup_parameter(entry, shared)] if shared else params
+
+    def _input(self, entry: Function, param: Param) -> str:
+        assert entry.stage
+        attributes = io_attributes(param.io, entry.stage, is_input=True) if param.io else "[[stage_in]]"
+        return f"{self.declarator(param.type, self.name_of(param))} {attributes}"
+
+    def _workgroup_parameter(self, entry: Function, variables: list[Global]) -> str:
+        """One argument holds them all, since Metal has few slots and cannot declare a matrix in threadgroup memory."""
+        members = [
+            Member(self.name_of(each), each.store, explicit_size=round_up(each.store.size, each.store.align))
+            for each in variables
+        ]
+        struct, name = Struct(f"{entry.name}_workgroup", members), self.namer.local(_WORKGROUP_MEMORY)
+        for variable, member in zip(variables, self.member_names(struct), strict=True):
+            self._prologue.append(f"{self._reference(variable)} = {name}.{member}")
+        size = round_up(struct.size, 16)  # as `setThreadgroupMemoryLength` demands
+        self.workgroup_bindings[entry.name] = Binding(_WORKGROUP_MEMORY, name, "workgroup", 0, size=size)
+        return f"threadgroup {self.type_name(struct)}& {name} [[threadgroup(0)]]"
+
+    # The structs of inputs and outputs
+
+    def member_declarator(self, struct: Struct, index: int, name: str) -> str:
+        member = struct.members[index]
+        if struct not in self._interfaces or not member.io:
+            return super().member_declarator(struct, index, name)
+        attributes = io_attributes(member.io, *self._interfaces[struct])
+        if isinstance(member.type, Array):
+            return f"{self.declarator(member.type.element, name)} {attributes} [{member.type.count}]"
+        return f"{self.declarator(member.type, name)} {attributes}"
+
+    def aggregate(self, type: Type, parts: list[str]) -> Expr:
+        """Clip distances must be a C array, so a function copies them into the outputs one by one."""
+        aggregate = super().aggregate
+        types = [type.child(index) for index in range(len(parts))] if type in self._interfaces else []
+        if not any(isinstance(part, Array) for part in types):
+            return aggregate(type, parts)
+
+        def body(params: list[Param]) -> list[str]:
+            return [f"return {aggregate(type, [self._spread(param) for param in params])[0]};"]
+
+        return f"{self.helper(type, 'make_outputs', type, types, body)}({', '.join(parts)})", PRIMARY
+
+    def _spread(self, param: Param) -> str:
+        name = self.name_of(param)
+        if isinstance(param.type, Array) and isinstance(param.type.count, int):
+            return f"{{{', '.join([f'{name}.at[{index}]' for index in range(param.type.count)])}}}"
+        return name

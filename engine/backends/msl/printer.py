@@ -1,0 +1,173 @@
+"""Prints Metal's types, values and memory accesses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...ir import Const, Data, Global, Inst, Module, Node, Term, Value, ops
+from ...ir.types import (
+    BOOL,
+    F16,
+    F32,
+    I32,
+    U32,
+    VOID,
+    Array,
+    Atomic,
+    Matrix,
+    Pointer,
+    Struct,
+    Texture,
+    Type,
+    Vector,
+    nested_types,
+)
+from ..text import POSTFIX_OPERAND, PRIMARY, CPrinter, Expr, bracket
+from ..text.expressions import Speller
+from ..text.templates import Template
+from .layout import StructLayout, is_packable, struct_layouts
+from .reserved import RESERVED
+from .spellings import SPELLINGS
+from .textures import TEXTURE_OPS, texture_call, texture_type
+
+_SCALARS: dict[Type, str] = {VOID: "void", BOOL: "bool", I32: "int", U32: "uint", F32: "float", F16: "half"}
+_AS_IT_STANDS = StructLayout(frozenset(), {}, 1)
+_FIXED_ARRAY = """template <typename T, size_t N>
+struct fixed_array {
+    T at[N];
+};"""
+"""A C array cannot be assigned, passed or returned, but a struct around it can."""
+
+
+class ValuePrinter(CPrinter):
+    target = "msl"
+    reserved = RESERVED
+    scalar_operands = frozenset([*"+-*/%&|^", "<<", ">>"])
+    discard = "discard_fragment();"
+    constant_qualifier = "constant"
+    has_array_suffixes = False
+    spellings = {**SPELLINGS, "construct": lambda printer, node: printer.construct(node)}  # noqa: RUF012
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._layouts = struct_layouts(module)
+
+    def spelling(self, node: Node) -> Template | Speller | None:
+        return texture_call(node) if node.op in TEXTURE_OPS else super().spelling(node)
+
+    # Types
+
+    def spell_type(self, type: Type) -> str:
+        if isinstance(type, Vector):
+            return f"{_SCALARS[type.element]}{type.count}"
+        if isinstance(type, Matrix):
+            return f"{_SCALARS[type.element.element]}{type.count}x{type.rows}"
+        if isinstance(type, Array):
+            if _FIXED_ARRAY not in self.type_declarations:
+                self.type_declarations.insert(0, _FIXED_ARRAY)
+            return f"fixed_array<{self.type_name(type.element)}, {type.count}>"
+        if isinstance(type, Atomic):
+            return f"atomic_{_SCALARS[type.element]}"
+        if isinstance(type, Texture):
+            return texture_type(type, _SCALARS[type.sampled])
+        return _SCALARS.get(type, "sampler")
+
+    def struct_declaration(self, struct: Struct, name: str, members: Sequence[str]) -> str:
+        layout, lines = self._layout(struct), []
+        for index, member in enumerate(members):
+            lines.append(
+                f"    {'packed_' * (index in layout.packed)}{self.member_declarator(struct, index, member)};\n"
+            )
+            if index in layout.padding:
+                lines.append(f"    char _padding{index}[{layout.padding[index]}];\n")
+        return f"struct {name} {{\n{''.join(lines)}}};"
+
+    def member_declarator(self, struct: Struct, index: int, name: str) -> str:
+        type = struct.child(index)
+        if isinstance(type, Array) and type.count is None:
+            return self.declarator(type.element, f"{name}[1]")
+        return self.declarator(type, name)
+
+    def parameter(self, type: Type, name: str) -> str:
+        return (
+            f"thread {self.type_name(type.store)}& {name}" if isinstance(type, Pointer) else self.declarator(type, name)
+        )
+
+    def _layout(self, type: Type) -> StructLayout:
+        return self._layouts.get(type, _AS_IT_STANDS)
+
+    # Values
+
+    def construct(self, node: Node) -> Expr:
+        parts = [self.text(arg) for arg in node.args]
+        return (
+            self.composite_literal(node.type, ", ".join(parts))
+            if node.type.scalar
+            else self.aggregate(node.type, parts)
+        )
+
+    def literal(self, type: Type, data: Data) -> Expr:
+        if type.scalar or data is None:
+            return super().literal(type, data)
+        return self.aggregate(type, [self.literal(type.child(index), part)[0] for index, part in enumerate(data)])
+
+    def aggregate(self, type: Type, parts: list[str]) -> Expr:
+        """An array or struct."""
+        padding = self._layout(type).padding
+        listed = ", ".join([f"{part}, {{}}" if index in padding else part for index, part in enumerate(parts)])
+        return self.type_name(type) + (f"{{{{{listed}}}}}" if isinstance(type, Array) else f"{{{listed}}}"), PRIMARY
+
+    def zero(self, type: Type) -> Expr:
+        return f"{self.type_name(type)}{{}}", PRIMARY
+
+    def initialiser(self, value: Value) -> str:
+        return "{}" if isinstance(value, Const) and value.data is None else self.text(value)
+
+    def constant(self, const: Const) -> Expr:
+        # Matrices and packed vectors are classes, and a Metal library cannot run constructors at module scope.
+        if isinstance(const.type, Array) and any(
+            isinstance(part, Matrix) or self._layout(part).packed for part in nested_types(const.type)
+        ):
+            return self.literal(const.type, const.data)
+        return super().constant(const)
+
+    # Parts of values and of memory
+
+    def part(self, whole: Expr, type: Type, index: Value) -> Expr:
+        if isinstance(type, Array) and type.count is not None:
+            whole = f"{bracket(whole, POSTFIX_OPERAND)}.at", PRIMARY
+        return super().part(whole, type, index)
+
+    def index(self, node: Node) -> Expr:
+        part = super().index(node)
+        return self._unpacked(node.type, part) if node.type.lanes == 3 and self.is_packed(node) else part
+
+    def load(self, node: Node) -> Expr:
+        place = self.place(node.args[0])
+        return self._unpacked(node.type, place) if node.type.lanes == 3 and self.is_packed(node.args[0]) else place
+
+    def _unpacked(self, type: Type, packed: Expr) -> Expr:
+        return self.composite_literal(type, packed[0])
+
+    def store(self, inst: Inst) -> str:
+        pointer, value = inst.args
+        assert isinstance(pointer.type, Pointer)
+        if is_packable(value.type):
+            packed = f"packed_{self.type_name(value.type)}"
+            if self.is_packed(pointer):
+                return f"{self.place(pointer)[0]} = {packed}({self.text(value)})"
+            if pointer.type.space == "storage":
+                # A plain store may write the fourth lane, which is padding that belongs to the host.
+                return f"reinterpret_cast<device {packed}&>({self.place(pointer)[0]}) = {packed}({self.text(value)})"
+        return super().store(inst)
+
+    def is_packed(self, value: Value) -> bool:
+        """Whether a variable, or a part of a value or of memory, is declared as a packed vector."""
+        if isinstance(value, Global):
+            # A buffer that holds one `vec3` need have no room for a fourth lane.
+            return value.space not in ("private", "workgroup") and is_packable(value.store)
+        if not isinstance(value, Term) or value.op not in (ops.ACCESS, ops.INDEX):
+            return False
+        whole, index = value.args
+        type = whole.type.store if isinstance(whole.type, Pointer) else whole.type
+        return isinstance(index, Const) and index.data in self._layout(type).packed

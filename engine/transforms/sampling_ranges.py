@@ -1,0 +1,58 @@
+"""Clamps the arguments of texture sampling that WGSL clamps and a target may not."""
+
+from __future__ import annotations
+
+from ..ir import Builder, Const, Module, Node, Term, Value, ops
+from ..ir.types import F32, I32, U32, Sampler
+from ..ir.walk import rewrite
+from ..semantics.overloads import argument_roles
+from .editing import TermBuilder, as_u32
+from .manager import DataMap, Transform
+
+_SAMPLING = frozenset(op for name, op in ops.BUILTINS.items() if name.startswith(("textureSample", "textureGather")))
+_BIAS_RANGE = (-16.0, 15.989999771118164)
+"""The upper end is the f32 nearest to 15.99."""
+
+
+class ClampSamplingArguments(Transform):
+    """Clamps the bias of each sampling call, and with `layers` its array index, which becomes a u32."""
+
+    keeps_meaning = False
+
+    def __init__(self, layers: bool = True) -> None:
+        self.layers = layers
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        if not any(isinstance(variable.type, Sampler) for variable in module.globals):
+            return
+
+        def change(term: Term) -> Value | None:
+            return (
+                module.terms.term(term.op, term.type, self._clamped(module, term), term.span)
+                if term.op in _SAMPLING
+                else None
+            )
+
+        def expand(builder: Builder, inst: Node) -> None:
+            if inst.op in _SAMPLING:
+                inst.args = self._clamped(module, inst)
+
+        rewrite(module, change=change, expand=expand)
+
+    def _clamped(self, module: Module, call: Node) -> tuple[Value, ...]:
+        builder = TermBuilder(module.terms, span=call.span)
+        args = dict(zip(argument_roles(call.op, tuple([arg.type for arg in call.args])), call.args, strict=True))
+        if bias := args.get("bias"):
+            args["bias"] = builder.builtin("clamp", F32, bias, *(module.terms.const(F32, end) for end in _BIAS_RANGE))
+        if self.layers and (layer := args.get("array_index")):
+            args["array_index"] = _existing_layer(builder, args["texture"], layer)
+        return tuple(args.values())
+
+
+def _existing_layer(builder: Builder, texture: Value, layer: Value) -> Value:
+    if isinstance(layer, Const) and layer.data <= 0:
+        return builder.terms.u32(0)
+    if layer.type is I32 and not isinstance(layer, Const):
+        layer = builder.binary(ops.MAX, layer, 0)
+    last = builder.binary(ops.SUB, builder.builtin("textureNumLayers", U32, texture), 1)
+    return builder.binary(ops.MIN, as_u32(builder, layer), last)

@@ -1,0 +1,35 @@
+"""Writes out `workgroupUniformLoad`, which no target has."""
+
+from __future__ import annotations
+
+from ..ir import Builder, Inst, Module, Value, ops
+from ..ir.types import VOID, Atomic, Pointer
+from ..ir.walk import instructions, rewrite
+from .manager import DataMap, Transform
+
+_UNIFORM_LOAD = ops.BUILTINS["workgroupUniformLoad"]
+
+
+class DecomposeUniformLoads(Transform):
+    """Replaces each `workgroupUniformLoad` with a load between two barriers."""
+
+    keeps_meaning = False
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        if any(variable.space == "workgroup" for variable in module.globals) and any(
+            inst.op is _UNIFORM_LOAD for function in module.functions for inst in instructions(function.body)
+        ):
+            rewrite(module, expand=_between_barriers)
+
+
+def _between_barriers(builder: Builder, inst: Inst) -> Value | None:
+    if inst.op is not _UNIFORM_LOAD:
+        return None
+    [place] = inst.args
+    assert isinstance(place.type, Pointer)
+    builder.builtin("workgroupBarrier", VOID)
+    value = (
+        builder.builtin("atomicLoad", inst.type, place) if isinstance(place.type.store, Atomic) else builder.load(place)
+    )
+    builder.builtin("workgroupBarrier", VOID)
+    return value
