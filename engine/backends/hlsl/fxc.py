@@ -54,7 +54,7 @@ class LocalizeStructArrayAssignment(Transform):
 
 
 class ExpandIndexedStores(Transform):
-    """Makes a store to a vector's component or a matrix's column at a run-time index into a `switch` of plain stores."""
+    """Makes a store to a component or column at a run-time index into a `switch` of plain stores."""
 
     def apply(self, module: Module, data: DataMap) -> None:
         rewrite(module, expand=lambda builder, inst: self._store(builder, *inst.args) if inst.op is ops.STORE else None)

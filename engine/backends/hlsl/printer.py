@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeGuard
 
 from ...ir import Const, Function, Global, Inst, Module, Node, Op, Param, Term, Value, ops
 from ...ir.types import (
@@ -142,17 +143,24 @@ class HlslPrinter(CPrinter):
 
     # Arrays and structs, which HLSL can build only in a declaration
 
+    def _is_built_here(self, value: Value) -> TypeGuard[Term]:
+        is_built = isinstance(value, Term) and value.op is ops.CONSTRUCT
+        return is_built and _is_aggregate(value.type) and value not in self.known
+
     def initialiser(self, value: Value) -> str:
         if isinstance(value, Const) and (value.data is None or isinstance(value.type, Struct)):
             return self.literal(value.type, value.data)[0]
-        if (
-            _is_aggregate(value.type)
-            and isinstance(value, Term)
-            and value.op is ops.CONSTRUCT
-            and value not in self.known
-        ):
+        if self._is_built_here(value):
             return f"{{{', '.join(map(self.initialiser, value.args))}}}"
         return self.text(value)
+
+    def return_(self, values: Sequence[Value]) -> None:
+        if values and self._is_built_here(values[0]):
+            result = self.namer.local("result")
+            self.line(self.declaration(result, values[0].type, values[0], variable=False) + ";")
+            self.line(f"return {result};")
+        else:
+            super().return_(values)
 
     def constant(self, const: Const) -> Expr:
         if isinstance(const.type, Array) or (isinstance(const.type, Struct) and const.data is not None):

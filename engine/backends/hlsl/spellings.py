@@ -112,7 +112,8 @@ RESERVED = ReservedWords(
       | (RW|RasterizerOrdered|Feedback|Append|Consume)?
         (Texture([123]D|Cube)(MS)?(Array)?|(ByteAddress|Structured)?Buffer)
       | tex([123]D|CUBE)(bias|grad|lod|proj)?
-      | (Wave(Active|Get|Is|Match|Multi|Prefix|Read)|Quad(Read|All|Any)|Interlocked|EvaluateAttribute|GetRenderTarget)\w*
+      | (Wave(Active|Get|Is|Match|Multi|Prefix|Read)|Quad(Read|All|Any))\w*
+      | (Interlocked|EvaluateAttribute|GetRenderTarget)\w*
       | (All|Device|Group)MemoryBarrier(WithGroupSync)?
       | (RAY_FLAG|COMMITTED|CANDIDATE|HIT_KIND|SAMPLER_FEEDBACK|RAYTRACING_PIPELINE|STATE_OBJECT_FLAGS)_\w+
       | _[A-Z]\w*

@@ -67,7 +67,7 @@ class Printer(ExpressionPrinter):
             ops.BREAK: lambda inst: self.line("break;"),
             ops.BREAK_IF: self.break_if,
             ops.CONTINUE: lambda inst: self.line("continue;"),
-            ops.RETURN: lambda inst: self._return(inst.args),
+            ops.RETURN: lambda inst: self.return_(inst.args),
             ops.UNREACHABLE: self._unreachable,
             ops.DISCARD: lambda inst: self.line(self.discard),
         }
@@ -266,12 +266,12 @@ class Printer(ExpressionPrinter):
                 return operator, self.without_splats(operator, old, operand)[1]
         return None
 
-    def _return(self, values: Sequence[Value]) -> None:
+    def return_(self, values: Sequence[Value]) -> None:
         self.line(f"return {self.text(values[0])};" if values else "return;")
 
     def _unreachable(self, inst: Inst) -> None:
         if self._result:
-            self._return(() if self._result is VOID else (self.module.terms.zero(self._result),))
+            self.return_(() if self._result is VOID else (self.module.terms.zero(self._result),))
 
     # Control flow
 
