@@ -9,6 +9,7 @@ from ...transforms.external_textures import MultiplanarExternalTexture
 from ...transforms.manager import DataMap, Transform
 from ...transforms.pointer_parameters import DirectVariableAccess
 from ...transforms.sampling_ranges import ClampSamplingArguments
+from ...transforms.uniform_loads import DecomposeUniformLoads
 from ..bindings import assign_slots, report_bindings
 from ..target import Output, Target
 from .interface import Direct3DEntryPointIO
@@ -32,6 +33,7 @@ def _lowering(options: Options) -> list[Transform]:
         Direct3DEntryPointIO(),
         GatherAddedUniforms(),
         DecomposeMemoryAccess(),
+        DecomposeUniformLoads(),
     ]
     if model < (6, 0):
         from .fxc import ExpandIndexedStores, LocalizeStructArrayAssignment, SimplifySwitches

@@ -28,7 +28,6 @@ _RENAMED = {
     "workgroupBarrier": "GroupMemoryBarrierWithGroupSync",
     "storageBarrier": "DeviceMemoryBarrierWithGroupSync",
     "textureBarrier": "DeviceMemoryBarrierWithGroupSync",
-    "workgroupUniformLoad": "GroupMemoryBarrierWithGroupSync(); {r0} = {0}; GroupMemoryBarrierWithGroupSync()",
 }
 
 _WAVES = {
