@@ -1,0 +1,129 @@
+"""`compile_many`: answers what it can from the cache, and hands the rest out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from retint.engine.backends.target import Output
+from retint.engine.diagnostics import LINE_BREAK, CompileError, Source
+
+from ..inputs import RuleText, read_file, read_rules
+from ..wgsl.reading import read_source
+from .cache import Cache
+from .jobs import Job, JobResult
+from .tasks import Outcome, Task
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def compile_many(
+    jobs: Iterable[Job | str | os.PathLike[str]],
+    executor: Executor | None = None,
+    *,
+    workers: int | None = None,
+    cache: Cache | None = None,
+    on_result: Callable[[int, JobResult], object] | None = None,
+) -> list[JobResult]:
+    """A result for each job, in order. A path stands for `Job(path)`. An error in one shader stops no other.
+
+    Without an `executor`, the work goes to `workers` processes: by default one a core, or none for a small build.
+    `on_result` is called in this thread with the position and the result of each job, as it ends.
+    Wrong options raise at once, as they do in `compile`.
+    """
+    if isinstance(jobs, str):
+        raise TypeError("'jobs' takes a list of jobs or paths")
+    if workers is not None and workers < 1:
+        raise ValueError(f"'workers' must be at least 1, not {workers}")
+    return _Build(cache, on_result).run([job if isinstance(job, Job) else Job(job) for job in jobs], executor, workers)
+
+
+class _Build:
+    def __init__(self, cache: Cache | None, on_result: Callable[[int, JobResult], object] | None) -> None:
+        self._cache = cache
+        self._on_result = on_result
+        self._results: dict[int, JobResult] = {}
+        self._rules: dict[str, RuleText] = {}
+        self._checked: dict[str, CompileError | None] = {}
+
+    def run(self, jobs: list[Job], executor: Executor | None, workers: int | None) -> list[JobResult]:
+        pending: list[tuple[int, Task, dict[str, Output[Any]]]] = []
+        left: list[Task] = []
+        for position, job in enumerate(jobs):
+            try:
+                task = self._task(job)
+                found = self._look_up(task)
+                missing = task._replace(targets=tuple(target for target in task.targets if target not in found))
+                if missing.targets:
+                    self._check_options(missing)
+                    pending.append((position, task, found))
+                    left.append(missing)
+                else:
+                    self._finish(position, task, found, Outcome({}, []))
+            except CompileError as error:
+                self._report(position, JobResult(os.fspath(job.name), {}, error.diagnostics))
+        if left:
+            from .execution import execute
+
+            execute(left, executor, workers, lambda at, outcome: self._finish(*pending[at], outcome))
+            if self._cache:
+                self._cache.prune()
+        return [self._results[position] for position in range(len(jobs))]
+
+    def _task(self, job: Job) -> Task:
+        name = os.fspath(job.name)
+        targets = tuple(dict.fromkeys([job.targets] if isinstance(job.targets, str) else job.targets))
+        if not targets:
+            raise ValueError(f"the job {name!r} has no target")
+        options = dict(job.options)
+        if options.get("rules"):
+            options["rules"] = read_rules(options["rules"], self._rules)
+        source = read_file(name) if job.source is None else read_source(job.source, name)
+        return Task(name, source.text, _plain_line_map(source, job), targets, options)
+
+    def _look_up(self, task: Task) -> dict[str, Output[Any]]:
+        cache = self._cache
+        found = {target: cache.load(cache.key(task, target)) for target in task.targets} if cache else {}
+        return {target: output for target, output in found.items() if output}
+
+    def _check_options(self, task: Task) -> None:
+        """Compiles an empty shader, so that wrong options raise here and rules are proved once, not in each worker."""
+        from .. import api
+
+        options = {name: value for name, value in task.options.items() if name not in ("entry_point", "overrides")}
+        key = repr((task.targets, options))
+        if key not in self._checked:
+            self._checked[key] = None
+            try:
+                for target in task.targets:
+                    api.check_options(target, **options)
+            except CompileError as error:
+                self._checked[key] = error
+        if refusal := self._checked[key]:
+            raise CompileError(refusal.diagnostics)
+
+    def _finish(self, position: int, task: Task, cached: Mapping[str, Output[Any]], outcome: Outcome) -> None:
+        for target, output in outcome.outputs.items():
+            if self._cache:
+                self._cache.store(self._cache.key(task, target), output)
+        made = {**cached, **outcome.outputs}
+        outputs = {target: made[target] for target in task.targets if target in made}
+        warnings = [warning for output in outputs.values() for warning in output.warnings]
+        diagnostics = list(dict.fromkeys([*warnings, *outcome.errors]))
+        self._report(position, JobResult(task.name, outputs, diagnostics, len(cached) == len(task.targets)))
+
+    def _report(self, position: int, result: JobResult) -> None:
+        self._results[position] = result
+        if self._on_result:
+            self._on_result(position, result)
+
+
+def _plain_line_map(source: Source, job: Job) -> list[tuple[str, int] | None] | Mapping[int, tuple[str, int]] | None:
+    """The job's line map as data, which can be sent to a worker and be part of a key."""
+    if callable(job.line_map):
+        return [job.line_map(line + 1) for line in range(len(LINE_BREAK.findall(source.text)) + 1)]
+    if job.line_map is None:
+        return None
+    return dict(job.line_map) if isinstance(job.line_map, Mapping) else list(job.line_map)

@@ -1,0 +1,38 @@
+"""An output's entry points, bindings and warnings as JSON data, for sidecar files and the cache."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from retint.engine.backends.target import Binding, Field, Output
+from retint.engine.diagnostics import Diagnostic
+
+
+def interface_of(output: Output[Any]) -> dict[str, Any]:
+    return {
+        "entry_points": dict(output.entry_points),
+        "bindings": {name: [asdict(binding) for binding in bindings] for name, bindings in output.bindings.items()},
+    }
+
+
+def record_of(output: Output[Any]) -> dict[str, Any]:
+    """All but the code."""
+    return {**interface_of(output), "warnings": [asdict(warning) for warning in output.warnings]}
+
+
+def output_from(record: dict[str, Any], code: Any) -> Output[Any]:
+    bindings = {
+        name: [_rebuilt(Binding, binding, "layout", Field) for binding in found]
+        for name, found in record["bindings"].items()
+    }
+    warnings = [_rebuilt(Diagnostic, warning, "notes", Diagnostic) for warning in record["warnings"]]
+    return Output(code, record["entry_points"], bindings, warnings)
+
+
+def _rebuilt(kind: type, fields: dict[str, Any], parts: str, part_kind: type) -> Any:
+    """A dataclass from its JSON. Lists were tuples, and the field `parts` holds more dataclasses."""
+    values = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+    if parts in values:
+        values[parts] = tuple(_rebuilt(part_kind, part, parts, part_kind) for part in values[parts])
+    return kind(**values)

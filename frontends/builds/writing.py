@@ -1,0 +1,43 @@
+"""Writes a file whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+
+
+def write_whole(path: str, data: bytes, mode: int | None = None) -> None:
+    """Replaces the file in one step, so that no reader and no kill ever meets half of it."""
+    folder = os.path.dirname(path)
+    os.makedirs(folder or ".", exist_ok=True)
+    partial = os.path.join(folder, f".retint-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(partial, "xb") as file:
+            file.write(data)
+        if mode is not None:
+            os.chmod(partial, mode)
+        os.replace(partial, path)
+    except BaseException:
+        with suppress(OSError):
+            os.remove(partial)
+        raise
+
+
+def write_if_changed(path: str, data: bytes) -> bool:
+    """Whether it had to be written. A link is followed, and a device or a pipe is written in place."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        write_whole(os.path.realpath(path), data)
+        return True
+    if not stat.S_ISREG(status.st_mode):
+        with open(path, "wb") as stream:
+            stream.write(data)
+        return True
+    if status.st_size == len(data):
+        with open(path, "rb") as file:
+            if file.read() == data:
+                return False
+    write_whole(os.path.realpath(path), data, stat.S_IMODE(status.st_mode))
+    return True
