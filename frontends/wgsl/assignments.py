@@ -59,6 +59,7 @@ def _not_a_place(cx: ExpressionChecker, value: Value, target: ast.Expression) ->
     if isinstance(value.type, types.Pointer):
         return Problem("a pointer cannot be changed; write '*' before it to change what it points to", target)
     if isinstance(root, ast.Name) and (symbol := cx.scope.get(root.text)) and symbol.kind != "var":
-        message = f"the {symbol.kind} '{root.text}' cannot be changed; only a 'var' can"
+        reason = "a parameter" if symbol.kind == "parameter" else f"declared with '{symbol.kind}'"
+        message = f"'{root.text}' cannot be changed, because it is {reason}; use a 'var'"
         return Problem(message, target, (f"'{root.text}' is declared here", symbol.at))
     return Problem(f"a value of the type '{value.type}' cannot be assigned to", target)

@@ -37,7 +37,8 @@ def check_view(cx: Context, view: Value, node: ast.Call) -> None:
         if size < needed:
             cx.fault(f"the size must be at least {needed} to hold one element, not {size}", node.arguments[2])
         if (size - start) % stride:
-            cx.fault(f"the size must be {start} plus a multiple of {stride}, not {size}", node.arguments[2])
+            wanted = f"{start} plus " * bool(start) + f"a multiple of {stride}"
+            cx.fault(f"the size must be {wanted}, not {size}", node.arguments[2])
         needed = size
     needed += offset or 0
     available = buffer.type.store.size or limits.TYPE_BYTES

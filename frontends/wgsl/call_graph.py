@@ -79,8 +79,8 @@ def check_stage(entry: Function, facts: Facts) -> Iterator[Problem]:
         if variable.binding or variable.space == "immediate":
             other = slots.setdefault(variable.binding, variable)
             if other is not variable:
-                both = "have @group({}) @binding({})".format(*variable.binding) if variable.binding else "are immediate"
-                message = f"'{entry.name}' uses '{other.name}' and '{variable.name}', which both {both}"
+                both = "at @group({}) @binding({})".format(*variable.binding) if variable.binding else "immediate data"
+                message = f"'{entry.name}' uses '{other.name}' and '{variable.name}', which are both {both}"
                 yield Problem(message, place_of(variable.span), ("the other is here", place_of(other.span)))
 
 

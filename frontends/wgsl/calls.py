@@ -7,6 +7,7 @@ from retint.engine.ir.types import Buffer, Pointer
 from retint.engine.semantics.constants import EvaluationError, check_arguments, evaluate_constant
 from retint.engine.semantics.overloads import Overload, nearest_overloads, resolve
 
+from . import wgpu_gaps
 from .buffer_views import check_view, check_view_type
 from .constructors import splat
 from .context import Context
@@ -42,6 +43,8 @@ def apply(
     overload = resolve(op, arg_types, is_constant, template)
     if overload is None:
         raise _no_overload(op, arg_types, template, at)
+    if extension := overload.extension or overload.feature:
+        cx.require(extension, f"'{op.name}'", at)
     result = overload.result or types.VOID
     if overload.params != arg_types:
         args = tuple(
@@ -87,6 +90,8 @@ def call_builtin(cx: Context, op: Op, node: ast.Call, is_statement: bool) -> Val
             result.severity = cx.filters.get(rule)
     elif op in _VIEWS:
         check_view(cx, result, node)
+    if cx.features.avoid_wgpu_gaps:
+        wgpu_gaps.check_builtin(cx, op, args, result, node)
     if is_statement:
         overload = resolve(op, tuple(arg.type for arg in args), all(isinstance(arg, Const) for arg in args), template)
         if overload and overload.must_use:

@@ -6,7 +6,7 @@ from typing import cast
 from retint.engine.ir import Const, Function, Global, Override, Param, Stage, Type, Value
 from retint.engine.ir.types import BOOL, IO, Access, Array, Member, Pointer, Sampler, Scalar, Space, Struct, Texture
 
-from . import interface, limits, traits
+from . import interface, limits, traits, wgpu_gaps
 from .attributes import IO_ATTRIBUTES, STAGES, Attributes, number, read_attributes
 from .context import Context
 from .predeclared import check_part, check_store_type, space_and_access
@@ -89,6 +89,8 @@ def global_variable(cx: Context, node: ast.Declaration) -> Global:
         check_store_type(cx, store, space, access, at)
         if space != "storage":
             cx.traits.refuse(store, traits.RUNTIME_SIZED, f"the type of a '{space}' variable", at)
+    if cx.features.avoid_wgpu_gaps:
+        wgpu_gaps.check_variable(space, store, at)
     binding = _binding(cx, attributes, space, node)
     return Global(node.name.text, space, store, access, _span(node.name), binding, initial)
 
@@ -124,7 +126,7 @@ def _member(cx: Context, field: ast.Field, is_last: bool) -> Member:
     attributes = read_attributes(field.attributes, ("align", "size", "blend_src", *IO_ATTRIBUTES), "a member")
     align = number(cx, attributes.get("align"), least=1)
     if align is not None and (align.bit_count() != 1 or align % type.align):
-        message = f"the alignment of a '{type}' must be a power of two and at least {type.align}, not {align}"
+        message = f"the alignment of '{type}' must be a power of two and at least {type.align}, not {align}"
         raise Problem(message, attributes["align"])
     if "size" in attributes:
         cx.traits.refuse(type, traits.RUNTIME_SIZED, "given a '@size'", attributes["size"])

@@ -12,7 +12,7 @@ from . import access, calls, constructors, limits
 from .context import Context
 from .features import ALL_FEATURES, Features
 from .literals import read_literal
-from .predeclared import EXTENSION_OF_NAME, PREDECLARED
+from .predeclared import EXTENSION_OF_NAME, FOREIGN_NAMES, PREDECLARED
 from .problems import Problem, Spanned, plural, suggestion
 from .symbols import CustomCall, Enumerant, Generator, Meaning, Operand, Reference, describe
 from .syntax import ast
@@ -79,7 +79,9 @@ class ExpressionChecker(Context):
         return meaning
 
     def undeclared(self, name: ast.Name) -> Meaning:
-        raise Problem(f"'{name.text}' is not declared{suggestion(name.text, [*self.scope, *PREDECLARED])}", name)
+        translated = FOREIGN_NAMES.get(name.text)
+        hint = f"; WGSL has '{translated}'" if translated else suggestion(name.text, [*self.scope, *PREDECLARED])
+        raise Problem(f"'{name.text}' is not declared{hint}", name)
 
     def call(self, node: ast.Call, is_statement: bool = False) -> Value:
         name = node.callee

@@ -1,6 +1,7 @@
 """The extensions of WGSL, and which of them a module may use."""
 
 from collections.abc import Iterable
+from operator import or_
 from typing import NamedTuple
 
 from .problems import suggestion
@@ -40,6 +41,7 @@ class Features(NamedTuple):
 
     usable: frozenset[str]
     nameable: frozenset[str]
+    avoid_wgpu_gaps: bool = False
 
 
 _EVERYTHING = frozenset(ENABLE_EXTENSIONS + LANGUAGE_EXTENSIONS)
@@ -62,7 +64,7 @@ _WGPU_HAS_UNNAMED = frozenset(["texture_and_sampler_let", "texture_formats_tier1
 PRESETS = {
     "all": ALL_FEATURES,
     "none": Features(frozenset(), frozenset()),
-    "wgpu": Features(_WGPU_KNOWS | _WGPU_HAS_UNNAMED, _WGPU_KNOWS),
+    "wgpu": Features(_WGPU_KNOWS | _WGPU_HAS_UNNAMED, _WGPU_KNOWS, avoid_wgpu_gaps=True),
 }
 
 
@@ -70,11 +72,11 @@ def select_features(names: str | Iterable[str] | None) -> Features:
     """The union of the named extensions and presets, or everything for None. One string may list several by commas."""
     if names is None:
         return ALL_FEATURES
-    usable, nameable = PRESETS["none"]
+    chosen = PRESETS["none"]
     for name in names.replace(",", " ").split() if isinstance(names, str) else names:
         if name not in PRESETS and name not in _EVERYTHING:
             known = [*PRESETS, *ENABLE_EXTENSIONS, *LANGUAGE_EXTENSIONS]
             raise ValueError(f"unknown feature {name!r}{suggestion(str(name), known)}")
         added = PRESETS.get(name) or Features(frozenset([name]), frozenset([name]))
-        usable, nameable = usable | added.usable, nameable | added.nameable
-    return Features(usable, nameable)
+        chosen = Features(*map(or_, chosen, added))
+    return chosen

@@ -182,10 +182,28 @@ PREDECLARED: dict[str, Meaning] = {
 
 EXTENSION_OF_NAME = {
     **{name: "f16" for name, meaning in PREDECLARED.items() if getattr(meaning, "scalar", None) is types.F16},
-    **{name: "subgroups" for name in ops.BUILTINS if name.startswith(("subgroup", "quad"))},
-    **{name: "buffer_view" for name in PREDECLARED if name.startswith("buffer")},
-    **{name: "packed_4x8_integer_dot_product" for name in ops.BUILTINS if "I8" in name or "U8" in name},
     **dict.fromkeys(_TIER_1_FORMATS.split(), "texture_formats_tier1"),
     "immediate": "immediate_address_space",
-    "textureBarrier": "readonly_and_readwrite_storage_textures",
+    "buffer": "buffer_view",
 }
+"""The types and enumerants that need an extension. For a built-in function, its overload says."""
+
+_FOREIGN_VECTORS = ("float", "half", "int", "uint", "ivec", "uvec")
+FOREIGN_NAMES = {
+    "float": "f32",
+    "half": "f16",
+    "int": "i32",
+    "uint": "u32",
+    **{f"{name}{lanes}": f"vec{lanes}{name[0]}" for name in _FOREIGN_VECTORS for lanes in (2, 3, 4)},
+    **{f"mat{size}": f"mat{size}x{size}f" for size in (2, 3, 4)},
+    "barrier": "workgroupBarrier",
+    "ddx": "dpdx",
+    "ddy": "dpdy",
+    "dFdx": "dpdx",
+    "dFdy": "dpdy",
+    "frac": "fract",
+    "lerp": "mix",
+    "rsqrt": "inverseSqrt",
+    "texelFetch": "textureLoad",
+}
+"""WGSL's words for those of GLSL, HLSL and MSL that people bring along, where spelling alone would mislead."""

@@ -7,17 +7,17 @@ from functools import partial
 from typing import Any, NoReturn, cast
 
 from retint.engine.diagnostics import Severity
-from retint.engine.ir import Block, Const, Function, Inst, Loop, Selectors, Switch, Term, Value, ops, types
+from retint.engine.ir import Block, Function, Inst, Loop, Switch, Term, Value, ops, types
 from retint.engine.ir.types import Pointer
 
-from . import assignments, declarations, limits
+from . import assignments, declarations, limits, wgpu_gaps
 from .attributes import UNREACHABLE_CODE, filters_within, read_attributes
 from .expressions import ExpressionChecker
 from .predeclared import check_store_type
 from .problems import AlreadyReported, Problem, Spanned
+from .switches import read_selectors
 from .symbols import Meaning, Reference, Symbol
 from .syntax import ast
-from .traits import common_type, concrete_type
 
 # A behaviour is a union of the ways in which control can leave a statement.
 NEXT = 1
@@ -67,8 +67,10 @@ class BodyLowering:
             cx.filters = outer_filters
             self._close_scope({})
         if node.result and behaviour & NEXT and not self._has_errors:
-            message = f"'{function.name}' can reach its end without returning a '{function.result}'"
+            message = f"'{function.name}' can reach its end without returning a value"
             raise Problem(message, ast.Node(node.end - 1, node.end))
+        if node.result and cx.features.avoid_wgpu_gaps:
+            wgpu_gaps.check_ending(node.body)
 
     def _declare(self, name: ast.Name, kind: str, meaning: Meaning | None) -> None:
         scope = self._cx.scope
@@ -94,6 +96,8 @@ class BodyLowering:
         """Applies the attributes of a statement, until `_statement` or `_contents` puts the filters back."""
         if attributes:
             read_attributes(attributes, ["diagnostic"], "a statement")
+            if self._cx.features.avoid_wgpu_gaps:
+                raise wgpu_gaps.gap("'@diagnostic' on a statement; put it on the function", attributes[0])
             self._cx.filters = filters_within(self._cx, attributes)
 
     def _report(self, problem: Problem | AlreadyReported) -> None:
@@ -219,7 +223,7 @@ class BodyLowering:
             raise Problem("'return' is not allowed in a 'continuing' block", node)
         if node.value is None:
             if result is not types.VOID:
-                raise Problem(f"'{name}' must return a '{result}'", node)
+                raise Problem(f"'{name}' must return a value of the type '{result}'", node)
             self._emit(ops.RETURN, node)
         elif result is types.VOID:
             raise Problem(f"'{name}' has no return type, so it cannot return a value", node.value)
@@ -280,7 +284,7 @@ class BodyLowering:
         self._filter(node.attributes)
         selector = self._cx.value(node.selector)
         self._filter(node.body_attributes)
-        selector, cases = _selectors(self._cx, selector, node)
+        selector, cases = read_selectors(self._cx, selector, node)
         switch = Switch(selector, [(selectors, []) for selectors in cases], (node.selector.start, node.selector.end))
         self._builder.block.append(switch)
         behaviour = 0
@@ -356,33 +360,6 @@ class BodyLowering:
 def _bypassed(jump: Spanned, declared: Spanned, name: ast.Name) -> NoReturn:
     message = f"this 'continue' skips the declaration of '{name.text}', which the 'continuing' block uses"
     raise Problem(message, jump, (f"'{name.text}' is declared here", declared), ("and it is used here", name))
-
-
-def _selectors(cx: ExpressionChecker, selector: Value, node: ast.Switch) -> tuple[Value, list[Selectors]]:
-    """The selector of a switch and the values of its cases, converted to one type."""
-    written = [item for case in node.cases for item in case.selectors]
-    limits.check_limit(len(written), limits.CASE_SELECTORS, "the number of case selectors", node)
-    defaults = [item for item in written if isinstance(item, ast.Default)]
-    if len(defaults) != 1:
-        raise Problem("a switch needs exactly one 'default'", defaults[1] if defaults else node)
-    values = {item: cx.early_value(item, "a case selector") for item in written if isinstance(item, ast.Expression)}
-    type = concrete_type(common_type(value.type for value in (selector, *values.values())) or selector.type)
-    what = "the selector of a switch"
-    selector = cx.integer(cx.expect(selector, type, what, node.selector), what, node.selector)
-
-    seen: dict[int, ast.Expression] = {}
-    cases = []
-    for case in node.cases:
-        numbers = []
-        for item in case.selectors:
-            if isinstance(item, ast.Expression):
-                value = cx.expect(values[item], type, "a case selector", item)
-                assert isinstance(value, Const)
-                if seen.setdefault(value.data, item) is not item:
-                    raise Problem(f"the case {value.data} appears twice", item, ("the first is here", seen[value.data]))
-                numbers.append(value.data)
-        cases.append(Selectors(tuple(numbers), len(numbers) < len(case.selectors)))
-    return selector, cases
 
 
 _LOWERINGS: dict[type, Callable[[BodyLowering, Any], int | None]] = {

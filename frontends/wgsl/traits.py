@@ -31,7 +31,7 @@ _WORDS = {
     BUFFER: "a buffer",
     BOOL: "a bool",
     ATOMIC: "an atomic",
-    RUNTIME_SIZED: "runtime-sized data",
+    RUNTIME_SIZED: "data of a runtime size",
     OVERRIDE_SIZED: "data whose size is an override-expression",
     LONG_ARRAY: f"an array of more than {limits.ARRAY_COUNT} elements",
     ARRAY: "an array",
@@ -57,7 +57,7 @@ class Traits(dict[Type, int]):
         if type.scalar is not None:
             found = ABSTRACT if type.scalar.abstract else BOOL if type.scalar is types.BOOL else 0
         elif isinstance(type, Struct):
-            found = reduce(or_, [self[member.type] for member in type.members])
+            found = reduce(or_, [self[part] for part in _parts(type)])
         elif isinstance(type, Array):
             is_long = isinstance(type.count, int) and type.count > limits.ARRAY_COUNT
             found = ARRAY | self[type.element] | _sizing(type) | (LONG_ARRAY if is_long else 0)
@@ -71,17 +71,24 @@ class Traits(dict[Type, int]):
     def refuse(self, type: Type, banned: int, purpose: str, at: Spanned) -> None:
         """Raises if `type` has any of the `banned` traits. `purpose` continues "cannot be ..."."""
         if found := self[type] & banned:
-            reason = next(words for trait, words in _WORDS.items() if found & trait)
-            verb = "holds" if isinstance(type, Array | Struct) and found != ARRAY else "is"
-            raise Problem(f"'{type}' cannot be {purpose}, because it {verb} {reason}", at)
+            trait = next(trait for trait in _WORDS if found & trait)
+            verb = "holds" if any(self[part] & trait for part in _parts(type)) else "is"
+            members = type.members if isinstance(type, Struct) else ()
+            notes = [(f"in the member '{m.name}'", place_of(m.span)) for m in members if self[m.type] & trait]
+            raise Problem(f"'{type}' cannot be {purpose}, because it {verb} {_WORDS[trait]}", at, *notes[:1])
 
     def check_extent(self, type: Array | Struct, at: Spanned) -> None:
         """Holds a new composite type, whose parts have passed already, to the limits on depth and size."""
-        parts = [type.element] if isinstance(type, Array) else [member.type for member in type.members]
-        depth = 1 + max(self._depths.get(part) or (2 if isinstance(part, Matrix) else part.lanes > 1) for part in parts)
-        self._depths[type] = depth
+        depths = (self._depths.get(part, 2 if isinstance(part, Matrix) else part.lanes > 1) for part in _parts(type))
+        depth = self._depths[type] = 1 + max(depths)
         limits.check_limit(depth, limits.TYPE_DEPTH, "the nesting depth of this type", at)
         limits.check_limit(type.size, limits.TYPE_BYTES, "the size of this type in bytes", at)
+
+
+def _parts(type: Type) -> list[Type]:
+    if isinstance(type, Struct):
+        return [member.type for member in type.members]
+    return [type.element] if isinstance(type, Array) else []
 
 
 def _sizing(type: Array | Buffer) -> int:

@@ -25,6 +25,7 @@ _NUMBER = (
 )
 _SYMBOL = r"<<=?|>>=?|&&|\|\||\+\+|--|->|[-+*/%&|^<>=!]="
 _LEADING_ZERO = re.compile(r"0[0-9]+[iufh]?")
+_FOREIGN_CHARACTERS = {"#": "WGSL has no preprocessor", "?": "for 'c ? a : b', WGSL has 'select(b, a, c)'"}
 _BLOCK_COMMENT_MARK = re.compile(r"/\*|\*/")
 
 _TEMPLATE_OWNERS = frozenset(["NAME", "var"])
@@ -101,8 +102,8 @@ def why_invalid(text: str) -> str:
         return "an identifier must not be '_' or start with two underscores"
     if _LEADING_ZERO.fullmatch(text):
         return "a number must not start with a zero"
-    if text == "#":
-        return "invalid character '#': WGSL has no preprocessor"
+    if text in _FOREIGN_CHARACTERS:
+        return f"invalid character '{text}': {_FOREIGN_CHARACTERS[text]}"
     character = next(char for at, char in enumerate(text) if not (f"a{char}" if at else char).isidentifier())
     shown = f"'{character}' " if character.isprintable() else ""
     return f"invalid character {shown}(U+{ord(character):04X})"

@@ -17,6 +17,7 @@ _PHRASES = [
     ("NUMBER", "an expression", "NAME NUMBER true false ( - ! ~ * &"),
 ]
 _STATEMENT_KEYWORDS = frozenset(["if", "switch", "loop", "for", "while"])
+_STATEMENT_STARTS = sorted([*_STATEMENT_KEYWORDS, "var", "let", "const", "return", "break", "continue", "discard"])
 _DIRECTIVES = frozenset(["enable", "requires", "diagnostic"])
 _WORDS = {"NAME": "a name", "TEMPLATE_START": "'<'", "TEMPLATE_END": "'>'", END: "the end of the text"}
 
@@ -35,7 +36,11 @@ def explain(tokens: Sequence[Token], index: int, expected: Sequence[str], stack:
 
     wanted = _describe(expected, previous)
     message = f"expected {one_of(wanted)}, found {_WORDS[END] if kind == END else repr(text[:40])}"
-    if kind == "NAME":
+    if "+=" in expected and "(" in expected:
+        # A statement has begun with a name that is followed by nothing that a name could be followed by.
+        declaration = f"; a declaration is written 'var {text}: T'" if kind == "NAME" else ""
+        message += suggestion(previous, _STATEMENT_STARTS) or declaration
+    elif kind == "NAME":
         message += suggestion(text, [keyword for keyword in expected if keyword.islower()])
     elif text.isidentifier() and "a name" in wanted:
         message += ", which is a keyword"
@@ -55,7 +60,7 @@ def _common_mistake(kind: str, previous: str, expected: Sequence[str], stack: Se
         return f"mixing '{other}' and '{kind}' needs parentheses"
     if kind in ("++", "--") and "NAME" in expected:
         return f"WGSL has no prefix '{kind}'"
-    if kind == "<" and "TEMPLATE_START" in expected:
+    if kind == "<" and previous.isidentifier():
         return "this template list has no closing '>'"
     if "struct" in expected and kind in _DIRECTIVES:
         return "directives must come before all declarations"
