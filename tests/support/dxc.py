@@ -81,7 +81,8 @@ def dxc(code, stage, entry_point, *flags, shader_model="6.6"):
 
 def hlsl_to_spirv(code, stage, entry_point):
     """SPIR-V that keeps Direct3D's buffer layouts, with each register's number and space as its binding and set."""
-    binary = dxc(code, stage, entry_point, "-spirv", "-fspv-target-env=vulkan1.1", "-fvk-use-dx-layout")
+    like_direct3d = "-fvk-use-dx-layout", "-fvk-use-dx-position-w"
+    binary = dxc(code, stage, entry_point, "-spirv", "-fspv-target-env=vulkan1.1", *like_direct3d)
     # DXC 1.8 declares GroupNonUniformPartitionedNV beside any wave operation without using it, and lavapipe lacks it.
     unused_capability = (2 << 16 | 17).to_bytes(4, "little") + (5297).to_bytes(4, "little")
     return binary.replace(unused_capability, b"", 1)

@@ -72,6 +72,27 @@ class Job:
     def group(self, wanted):
         return {binding: resource for (group, binding), resource in self.resources.items() if group == wanted}
 
+    def added_value(self, added):
+        """What the host must supply for a field that the compiler added, as u32 words."""
+        resource = self.resources.get(added.resource)
+        if isinstance(resource, Buffer):
+            return [resource.data.nbytes]
+        if isinstance(resource, Texture):
+            return [len(resource.levels)]
+        return {"num_workgroups": self.workgroups, "first_vertex": [0], "first_instance": [0]}[added.name]
+
+    def added_buffer(self, binding):
+        words = np.zeros(binding.size // 4, np.uint32)
+        for added in binding.layout:
+            value = self.added_value(added)
+            words[added.offset // 4 :][: len(value)] = value
+        return Buffer(words, is_uniform=True, is_writable=False)
+
+    def bind_added_buffers(self):
+        for binding in (binding for shader in self.shaders.values() for binding in shader.bindings):
+            if binding.source is None:
+                self.resources[binding.space, binding.slot] = self.added_buffer(binding)
+
     def colour_from(self, raw):
         return np.frombuffer(bytes(raw), np.float32).reshape(self.size[1], self.size[0], 4)
 

@@ -2,15 +2,12 @@
 
 import atexit
 import functools
-import math
 import platform
 import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-
-import numpy as np
 
 from .metal_interface import entry_parameters, interface_errors
 from .tools import Rejected, call
@@ -35,7 +32,7 @@ _BUILTINS = {
     "threadgroups_per_grid": "groups",
 }
 _INVOKE = """
-extern "C" void _invoke(const thread ulong* _memory, const thread uint* _groups, const thread uint* _group, uint index) {{
+extern "C" void _invoke(thread ulong* _memory, thread uint* _groups, thread uint* _group, uint index) {{
   uint3 size({size}), groups(_groups[0], _groups[1], _groups[2]), group(_group[0], _group[1], _group[2]);
   uint3 position(index % size.x, index / size.x % size.y, index / size.x / size.y);
   ::{kernel}({arguments});
@@ -125,10 +122,4 @@ def execute(job):
 def _initial_contents(binding, job):
     if binding.kind == "workgroup":
         return _GARBAGE * binding.size
-    if binding.source:
-        return job.resources[binding.source].data.tobytes()
-    # The only buffer that is added for a kernel holds the other buffers' sizes in bytes.
-    sizes = np.zeros(math.ceil(binding.size / 4), np.uint32)
-    for field in binding.layout:
-        sizes[field.offset // 4] = job.resources[field.resource].data.nbytes
-    return sizes.tobytes()
+    return (job.resources[binding.source] if binding.source else job.added_buffer(binding)).data.tobytes()

@@ -67,7 +67,10 @@ def execute(job):
         }
         for shader in job.shaders.values():
             for binding in shader.bindings:
-                _bind(binding, job, buffers, textures, cleanup)
+                if binding.source:
+                    _bind(binding, job, buffers, textures, cleanup)
+                elif uniform := program.get(binding.emitted_name, None):
+                    [uniform.value] = job.added_value(binding.layout[0])
 
         colour = None
         if "compute" in job.shaders:

@@ -17,6 +17,8 @@ RENDER_TARGETS = ("hlsl", "spirv", "glsl", "wgsl")
 REFERENCE = "naga"
 
 _DEVICES = {"hlsl": "vulkan", "spirv": "vulkan", "glsl": "opengl", "msl": "metal", "wgsl": "webgpu", "naga": "webgpu"}
+# Direct3D numbers each class of register apart and Vulkan does not, so keep these clear of the shader's own.
+_ADDED_UNIFORMS = {"vertex": (0, 30), "fragment": (0, 31), "compute": (0, 31)}
 _COVERING_TRIANGLE = """
 @vertex fn cover(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
   return vec4f(select(-1.0, 3.0, index == 1u), select(-1.0, 3.0, index == 2u), 0.0, 1.0);
@@ -64,12 +66,13 @@ def run(source, target, resources=None, *, workgroups=(1,), size=(4, 2), vertice
 
     `target` is one of TARGETS, or REFERENCE to run the source itself on naga, without retint. `resources` holds, by
     variable name, an array (or a list of u32 words) for a buffer, an array or a list of mip levels for a texture,
-    and a `Sampler` for a sampler. Results have the type and shape that went in. `options` go to `retint.compile`.
+    and a `Sampler` for a sampler. Results have the type and shape that went in. `options` go to `retint.compile`,
+    but for `module`, which is compiled in place of a source that then only describes the interface.
 
     The source has one compute entry point, or one fragment and at most one vertex entry point; without the latter a
     triangle covers the target. A draw adds "colour" to the results: f32, indexed [y, x, channel], top row first.
     """
-    text = _text(source)
+    text, source = _text(source), options.pop("module", source)
     job = describe_job(text, resources or {}, workgroups, size, vertices, instances)
     chosen = options.pop("entry_point", None)
     for name, stage in entry_points(text).items():
@@ -77,16 +80,24 @@ def run(source, target, resources=None, *, workgroups=(1,), size=(4, 2), vertice
             job.shaders[stage] = _prepare(source, target, stage, name, **options)
     if "fragment" in job.shaders and "vertex" not in job.shaders:
         job.shaders["vertex"] = _covering_triangle(target, options.get("glsl_version"))
+    if target == "hlsl":
+        job.bind_added_buffers()
 
     device = _device(_DEVICES[target])
     contents, colour = device.execute(job, options.get("overrides")) if target == REFERENCE else device.execute(job)
-    results = {job.names[slot]: job.resources[slot].shaped_like_input(raw) for slot, raw in contents.items()}
+    results = {
+        name: job.resources[slot].shaped_like_input(contents[slot])
+        for slot, name in job.names.items()
+        if slot in contents
+    }
     return results if colour is None else {**results, "colour": job.colour_from(colour)}
 
 
 def _prepare(source, target, stage, name, **options):
     if target == REFERENCE:
         return Shader(source, name)
+    if target == "hlsl":
+        options["bindings"] = {"retint_uniforms": _ADDED_UNIFORMS[stage], **options.get("bindings", {})}
     output = retint.compile(source, target=target, entry_point=name, **options)
     shader = Shader(output.code, output.entry_points[name], output.bindings[name])
     # llvmpipe and clang check what they compile, so GLSL and Metal need no second look.

@@ -16,6 +16,8 @@ for await (const line of createInterface({ input: process.stdin })) {
   const info = await device.createShaderModule({ code: JSON.parse(line) }).getCompilationInfo();
   await device.popErrorScope();
   const errors = info.messages.filter(({ type }) => type === "error");
-  console.log(JSON.stringify(errors.map((error) => `${error.lineNum}:${error.linePos}: ${error.message}`)));
+  const answer = errors.map((error) => `${error.lineNum}:${error.linePos}: ${error.message}`);
+  // Dawn prints its warnings on standard output too.
+  console.log(`\nERRORS ${JSON.stringify(answer)}`);
 }
 process.exit();

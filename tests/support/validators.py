@@ -38,7 +38,9 @@ def glslang(*shaders):
 @functools.cache
 def _tint_server():
     command = [program("node"), Path(__file__).with_name("tint.mjs"), downloaded("node_modules/webgpu")]
-    server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
+    server = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", errors="replace"
+    )
     atexit.register(server.communicate)
     return server
 
@@ -46,7 +48,7 @@ def _tint_server():
 def tint(source):
     server = _tint_server()
     print(json.dumps(source), file=server.stdin, flush=True)
-    answer = server.stdout.readline()
+    answer = next((line.removeprefix("ERRORS ") for line in server.stdout if line.startswith("ERRORS ")), None)
     if not answer:
         _tint_server.cache_clear()
         raise RuntimeError("Tint's process ended")

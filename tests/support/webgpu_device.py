@@ -109,7 +109,8 @@ def _layout_entry(resource):
         kind = "uniform" if resource.is_uniform else "storage" if resource.is_writable else "read-only-storage"
         return {"visibility": where_writable if resource.is_writable else everywhere, "buffer": {"type": kind}}
     if isinstance(resource, Sampler):
-        return {"visibility": everywhere, "sampler": {"type": "comparison" if resource.compare else "filtering"}}
+        kind = "comparison" if resource.compare else "filtering" if resource.filter == "linear" else "non-filtering"
+        return {"visibility": everywhere, "sampler": {"type": kind}}
     view = {"view_dimension": resource.dimension}
     if resource.storage_access:
         access = _STORAGE_ACCESS[resource.storage_access]

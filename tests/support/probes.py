@@ -1,0 +1,211 @@
+"""Runs IR expressions on a target, and compares what it gives with their meanings."""
+
+import itertools
+import math
+import random
+import struct
+from dataclasses import dataclass
+
+import retint
+from retint.engine.ir import Builder, Param, Value, ops
+from retint.engine.ir.clone import Cloner
+from retint.engine.ir.types import VOID, Struct
+from retint.engine.semantics.algebra import SMALLEST_NORMAL, TRANSCENDENTAL, scalars_of
+from retint.engine.semantics.concrete import Concrete, from_bits
+from retint.engine.semantics.meanings import meaning, prepare_patterns
+
+from .running import run
+
+ROWS = 128
+"""How many sets of arguments each probe is given."""
+
+# The bits of each scalar travel in a word. An f16 travels as an f32.
+_READ = {"bool": "({} != 0u)", "u32": "{}", "i32": "bitcast<i32>({})", "f32": "bitcast<f32>({})"}
+_READ["f16"] = "f16(bitcast<f32>({}))"
+_WRITE = {"bool": "u32({})", "u32": "{}", "i32": "bitcast<u32>({})", "f32": "bitcast<u32>({})"}
+_WRITE["f16"] = "bitcast<u32>(f32({}))"
+_ROUNDING_ERROR = {"f32": 2.0**-21, "f16": 2.0**-8}
+_ROUNDED = {"add", "sub", "mul", "div", "sqrt", "fma", "to_f32", "to_f16"}
+
+
+@dataclass(frozen=True)
+class Probe:
+    label: str
+    params: tuple[Param, ...]
+    value: Value
+
+
+class _Indeterminate(Exception):
+    """The specification, or the target's documentation, lets anything come of these arguments."""
+
+
+class _Oracle(Concrete):
+    """Computes the usual result or the other one that is allowed, and how far rounding may move it."""
+
+    def __init__(self, takes_other):
+        super().__init__()
+        self.takes_other, self.error = takes_other, 0.0
+
+    def primitive(self, name, kind):
+        exact = super().primitive(name, kind)
+        result_kind = name.removeprefix("to_") if name in ("to_f32", "to_f16") else kind
+        if result_kind not in _ROUNDING_ERROR or name not in {*_ROUNDED, *TRANSCENDENTAL, "scale", "from_bits"}:
+            return exact
+
+        def watched(*args):
+            result = exact(*args)
+            # A device may flush subnormals, and need not have infinities or NaNs.
+            if not math.isfinite(result) or 0 < abs(result) < SMALLEST_NORMAL[result_kind]:
+                raise _Indeterminate
+            if name in TRANSCENDENTAL:
+                if max(map(abs, args)) > math.pi:
+                    raise _Indeterminate
+                self.error += max(abs(result), 1) * 2.0**-8
+            elif name in _ROUNDED:
+                self.error += abs(result) * _ROUNDING_ERROR[result_kind]
+            return result
+
+        return watched
+
+    def either(self, name, operands, usual, other):
+        return other() if self.takes_other else usual
+
+    def unspecified(self, name, operands, usual, when):
+        self.require(name, lambda: not when())
+        return usual
+
+    def require(self, name, condition):
+        if not condition():
+            raise _Indeterminate
+
+
+def _allowed_results(probe):
+    """A function from arguments to a list of (scalars, rounding error), which raises _Indeterminate."""
+
+    def prepare(oracle):
+        evaluate = prepare_patterns(oracle, lambda *signature: meaning(oracle, *signature), probe.params, [probe.value])
+
+        def result(args):
+            oracle.error = 0.0
+            return scalars_of(evaluate(*args)[probe.value]), oracle.error
+
+        return result
+
+    results = [prepare(_Oracle(takes_other)) for takes_other in (False, True)]
+    return lambda args: [result(args) for result in results]
+
+
+def _filled(type, scalar):
+    return scalar(type.name) if type.lanes == 1 else tuple(_filled(type.child(), scalar) for _ in range(type.count))
+
+
+def _candidates(params, pools):
+    """Endless arguments. Every other set has one value in all lanes, since a precondition must hold in each."""
+    chance = random.Random(0)
+    if all(param.type.lanes == 1 for param in params) and len(params) <= 2:
+        # The pools start with their most telling values, so take the combinations of those first.
+        pairs = itertools.product(*(enumerate(pools[param.type.name]) for param in params))
+        for pair in sorted(pairs, key=lambda pair: max(rank for rank, _ in pair))[: ROWS * 3 // 4]:
+            yield [value for _, value in pair]
+    while True:
+        yield [_filled(param.type, lambda kind: chance.choice(pools[kind])) for param in params]
+        lanes = [chance.choice(pools[param.type.scalar.name]) for param in params]
+        yield [_filled(param.type, lambda kind, lane=lane: lane) for param, lane in zip(params, lanes, strict=True)]
+
+
+def _rows(probe, pools):
+    """ROWS of (arguments, allowed results)."""
+    allowed, rows = _allowed_results(probe), []
+    for args in itertools.islice(_candidates(probe.params, pools), 4 * ROWS):
+        try:
+            rows.append((args, allowed(args)))
+        except _Indeterminate:
+            continue
+        if len(rows) == ROWS:
+            break
+    assert rows, f"{probe.label} is defined for none of the arguments tried"
+    return list(itertools.islice(itertools.cycle(rows), ROWS))
+
+
+def _scalar_paths(type, path):
+    """The WGSL for each scalar in the value `path`, with its kind."""
+    if type.lanes == 1:
+        return [(path, type.name)]
+    steps = [f".m{k}" if isinstance(type, Struct) else f"[{k}]" for k in range(type.count)]
+    return [found for k, step in enumerate(steps) for found in _scalar_paths(type.child(k), path + step)]
+
+
+def _read(type, offsets):
+    if type.lanes == 1:
+        return _READ[type.name].format(f"input[from_word + {next(offsets)}]")
+    return f"{type.name}({', '.join(_read(type.child(), offsets) for _ in range(type.count))})"
+
+
+def _module(probes):
+    """A kernel whose invocation `row` applies each probe to one row of `input`, and fills one row of `output`."""
+    declarations, body, inputs, outputs = [], [], itertools.count(), itertools.count()
+    for number, probe in enumerate(probes):
+        result = probe.value.type
+        result_name = f"Result{number}" if isinstance(result, Struct) else result.name
+        if isinstance(result, Struct):
+            members = ", ".join(f"m{k}: {member.type.name}" for k, member in enumerate(result.members))
+            declarations.append(f"struct {result_name} {{ {members} }}")
+        params = ", ".join(f"p{k}: {param.type.name}" for k, param in enumerate(probe.params))
+        declarations.append(f"fn probe{number}({params}) -> {result_name} {{ return {result_name}(); }}")
+        body.append(f"let r{number} = probe{number}({', '.join(_read(param.type, inputs) for param in probe.params)});")
+        for path, kind in _scalar_paths(result, f"r{number}"):
+            body.append(f"output[to_word + {next(outputs)}] = {_WRITE[kind].format(path)};")
+    input_width, output_width, newline = next(inputs), next(outputs), "\n"
+    source = f"""
+        @group(0) @binding(0) var<storage> input: array<u32, {ROWS * input_width}>;
+        @group(0) @binding(1) var<storage, read_write> output: array<u32, {ROWS * output_width}>;
+        {newline.join(declarations)}
+        @compute @workgroup_size(1) fn main(@builtin(workgroup_id) row: vec3u) {{
+            let from_word = row.x * {input_width};
+            let to_word = row.x * {output_width};
+            {newline.join(body)}
+        }}"""
+    source = "enable f16;" * ("f16" in source) + source
+    module = retint.parse(source)
+    functions = {function.name: function for function in module.functions}
+    for number, probe in enumerate(probes):
+        _give_body(module, functions[f"probe{number}"], probe)
+    return source, module, output_width
+
+
+def _give_body(module, function, probe):
+    """WGSL cannot name a native operation, so the probe takes the place of a placeholder's body."""
+    cloner, builder = Cloner(module.terms), Builder(module.terms)
+    cloner.values.update(zip(probe.params, function.params, strict=True))
+    value = cloner.value(probe.value)
+    if isinstance(value.type, Struct):
+        value = builder.construct(function.result, *(builder.index(value, k) for k in range(value.type.count)))
+    builder.inst(ops.RETURN, VOID, value)
+    function.body[:] = builder.block
+
+
+def _word(scalar):
+    return struct.unpack("I", struct.pack("f", scalar))[0] if isinstance(scalar, float) else int(scalar) & 0xFFFFFFFF
+
+
+def check_probes(probes, target, pools, **options):
+    """Runs the probes on arguments made of `pools`, which holds a list of values for each scalar type's name."""
+    tables = [_rows(probe, pools) for probe in probes]
+    words = [
+        _word(scalar) for row in zip(*tables, strict=True) for args, _ in row for scalar in scalars_of(tuple(args))
+    ]
+    source, module, output_width = _module(probes)
+    buffers = {"input": words, "output": [0] * (ROWS * output_width)}
+
+    output = iter(run(source, target, buffers, module=module, workgroups=(ROWS,), **options)["output"].tolist())
+
+    faults = {}
+    for row in zip(*tables, strict=True):
+        for probe, (args, allowed) in zip(probes, row, strict=True):
+            kinds = [kind for _, kind in _scalar_paths(probe.value.type, "")]
+            got = [from_bits(kind.replace("f16", "f32"), next(output)) for kind in kinds]
+            for lane, scalar in enumerate(got):
+                is_float = isinstance(scalar, float)
+                if not any(abs(scalar - wanted[lane]) <= error * is_float for wanted, error in allowed):
+                    faults.setdefault(probe.label, f"{probe.label} of {args} gives {got}, not {allowed[0][0]}")
+    assert not faults, "\n".join(faults.values())
