@@ -16,11 +16,12 @@ from .report import report
 from .walker import Walker
 
 
-def analyse(module: Module, cuts: Mapping[Inst, Inst] | None = None) -> list[Diagnostic]:
+def analyse(module: Module, cuts: Mapping[Inst, Inst] | None = None, subgroup_scope: bool = True) -> list[Diagnostic]:
     """A diagnostic for each branch or value that keeps a call from the uniformity that it needs.
 
     Lowering cuts a long `else if` chain into runs, joined by a flag. `cuts` gives, for each store that raises the flag,
-    the `if` that holds the next run, so that the chain can be analysed as it was written.
+    the `if` that holds the next run, so that the chain can be analysed as it was written. Without `subgroup_scope`,
+    subgroup operations need control flow that is uniform in the whole workgroup.
     """
     needy: dict[Function, None] = {}
     for function in module.functions:
@@ -33,5 +34,5 @@ def analyse(module: Module, cuts: Mapping[Inst, Inst] | None = None) -> list[Dia
         return []
     summaries: dict[Function, Summary] = {}
     for function in reachable(module, needy):
-        summaries[function] = Walker(function, summaries, module.filters, cuts or {}).summarise()
+        summaries[function] = Walker(function, summaries, module.filters, cuts or {}, subgroup_scope).summarise()
     return report(module.source, summaries.values())

@@ -11,7 +11,7 @@ from retint.engine.ir.types import Pointer
 from retint.engine.ir.walk import instructions, root_of
 
 from .builtins import COLLECTIVES, input_scopes
-from .graph import CALL_SITE, EVERY_SCOPE, Graph, Node, Requirement, Summary, argument_bit, contents_bit
+from .graph import CALL_SITE, EVERY_SCOPE, WORKGROUP, Graph, Node, Requirement, Summary, argument_bit, contents_bit
 from .variables import Variables
 
 # The specification's behaviours: the ways in which control may leave a statement.
@@ -33,8 +33,10 @@ class Walker:
         summaries: Mapping[Function, Summary],
         filters: Mapping[str, str],
         cuts: Mapping[Inst, Inst],
+        subgroup_scope: bool,
     ) -> None:
         self.summaries = summaries
+        self.subgroup_scope = subgroup_scope
         self.cuts = cuts
         self.mended: set[Inst] = set()
         self.filters = filters
@@ -105,6 +107,7 @@ class Walker:
 
     def collective(self, inst: Inst) -> Node:
         scope, rule, result, argument = COLLECTIVES[inst.op]
+        scope = scope if self.subgroup_scope else WORKGROUP
         level = (inst.severity or self.filters.get(rule, "error")) if rule else "error"
         if level != "off":
             severity = cast(Severity, level)
