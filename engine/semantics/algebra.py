@@ -31,6 +31,8 @@ Primitive = Callable[..., Value]
 
 ABSTRACT_INT = "abstract-int"
 ABSTRACT_FLOAT = "abstract-float"
+UNBOUNDED = "integer"
+"""A kind that WGSL lacks, for the formulas of ranges. It has `log2`, and i32 and u32 have `to_integer`."""
 FLOAT_KINDS = frozenset({"f32", "f16", ABSTRACT_FLOAT})
 LARGEST_FLOAT = {"f32": 3.4028234663852886e38, "f16": 65504.0, ABSTRACT_FLOAT: 1.7976931348623157e308}
 SMALLEST_NORMAL = {"f32": 2.0**-126, "f16": 2.0**-14, ABSTRACT_FLOAT: 2.0**-1022}
@@ -75,6 +77,10 @@ class Algebra:
 
     def primitive(self, name: str, kind: str) -> Primitive:
         raise NotImplementedError
+
+    def select(self, condition: Value, yes: Value, no: Value) -> Value:
+        """Choose between two values of any one type."""
+        return yes if condition else no
 
     def either(self, name: str, operands: Sequence[Value], usual: Value, other: Callable[[], Value]) -> Value:
         """One of two scalars that the specification allows for the operation `name` on these scalar operands."""

@@ -13,7 +13,16 @@ from collections.abc import Callable
 from functools import cache
 from struct import Struct
 
-from .algebra import ABSTRACT_FLOAT, ABSTRACT_INT, FLOAT_KINDS, INTEGER_RANGE, TRANSCENDENTAL, Algebra, Primitive
+from .algebra import (
+    ABSTRACT_FLOAT,
+    ABSTRACT_INT,
+    FLOAT_KINDS,
+    INTEGER_RANGE,
+    TRANSCENDENTAL,
+    UNBOUNDED,
+    Algebra,
+    Primitive,
+)
 
 _FORMATS = {"f32": Struct("<f"), "f16": Struct("<e"), ABSTRACT_FLOAT: Struct("<d")}
 _FRACTION_BITS = {"f32": 23, "f16": 10}
@@ -25,7 +34,7 @@ def rounding(kind: str) -> Callable[[float], float]:
 
     def nearest(x: float) -> float:
         try:
-            return unpack(pack(x))[0] if x == x else math.nan  # type: ignore[no-any-return]
+            return unpack(pack(x))[0] if x == x else math.nan
         except OverflowError:
             return math.copysign(math.inf, x)
 
@@ -73,7 +82,7 @@ def _divide(a: float, b: float) -> float:
 
 
 def _whole(rounded: Callable[[float], int]) -> Callable[[float], float]:
-    return lambda x: math.copysign(rounded(x), x) if math.isfinite(x) else x
+    return lambda x: math.copysign(rounded(x), x) if math.isfinite(x) else x if x == x else math.nan
 
 
 def _scale(x: float, n: int) -> float:
@@ -131,7 +140,7 @@ def _quotient(a: int, b: int) -> int:
 
 
 def _integer_primitives(kind: str) -> dict[str, Primitive]:
-    wrap = _wrapping(kind)
+    wrap = int if kind == UNBOUNDED else _wrapping(kind)
     # Overflow of an abstract integer is an error, which constant evaluation finds in the unwrapped result.
     fit = int if kind == ABSTRACT_INT else wrap
     to_f32, to_f16 = rounding("f32"), rounding("f16")
@@ -147,6 +156,8 @@ def _integer_primitives(kind: str) -> dict[str, Primitive]:
         "not_": lambda a: wrap(~a),
         "shl": lambda a, count: fit(a << min(count, 64)),
         "shr": operator.rshift,
+        "log2": lambda a: max(a, 1).bit_length() - 1,
+        f"to_{UNBOUNDED}": int,
         "to_i32": _wrapping("i32"),
         "to_u32": _wrapping("u32"),
         "to_f32": lambda a: to_f32(_to_odd(a)),
@@ -168,10 +179,10 @@ def _float_primitives(kind: str) -> dict[str, Primitive]:
         "fma": lambda a, b, c: nearest(_fused(a, b, c)),
         "neg": operator.neg,
         "abs": abs,
-        "floor": lambda a, whole=_whole(math.floor): nearest(whole(a)),
-        "ceil": lambda a, whole=_whole(math.ceil): nearest(whole(a)),
-        "trunc": lambda a, whole=_whole(math.trunc): nearest(whole(a)),
-        "round": lambda a, whole=_whole(round): nearest(whole(a)),
+        "floor": _whole(math.floor),
+        "ceil": _whole(math.ceil),
+        "trunc": _whole(math.trunc),
+        "round": _whole(round),
         "scale": lambda a, n: nearest(_scale(a, n)),
         "exponent": lambda a: math.frexp(a)[1],
         "to_i32": _truncation("i32"),

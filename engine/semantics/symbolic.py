@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from .algebra import FLOAT_KINDS, Algebra, Primitive, Value, map_scalars, scalars_of
+from .algebra import FLOAT_KINDS, UNBOUNDED, Algebra, Primitive, Value, map_scalars, scalars_of
 from .concrete import CONCRETE, to_bits
 
 CONSTANT = "const"
@@ -21,7 +21,7 @@ CHOICE_PREFIX = "?"
 _COMMUTATIVE = frozenset({"add", "mul", "and_", "or_", "xor", "eq", "same"})
 _RESULT_KINDS = {
     **dict.fromkeys(("eq", "lt", "le", "same"), "bool"),
-    **{f"to_{kind}": kind for kind in ("i32", "u32", "f32", "f16")},
+    **{f"to_{kind}": kind for kind in ("i32", "u32", "f32", "f16", UNBOUNDED)},
     "to_bits": "u32",
     "exponent": "i32",
 }
@@ -55,6 +55,11 @@ class Term:
         return f"<{self.name if self.payload is None else self.payload}: {self.kind}>"
 
 
+def exact_key(kind: str, value: Value) -> int:
+    """An integer that tells a concrete scalar from every other of its kind, as Python's `==` on floats does not."""
+    return to_bits(kind, value) if kind in FLOAT_KINDS else int(value)
+
+
 def _rank(term: Term) -> tuple[bool, int]:
     return term.name == CONSTANT, term.order
 
@@ -86,7 +91,7 @@ class Symbolic(Algebra):
         self.false = self.constant("bool", False)
 
     def constant(self, kind: str, value: Value) -> Term:
-        return self._intern((kind, to_bits(kind, value)), CONSTANT, kind, (), value)
+        return self._intern((kind, exact_key(kind, value)), CONSTANT, kind, (), value)
 
     def variable(self, label: str, kind: str) -> Term:
         return self.uninterpreted(label, (), kind)
@@ -104,7 +109,6 @@ class Symbolic(Algebra):
         return self.apply("not_", "bool", (condition,))
 
     def select(self, condition: Term, yes: Value, no: Value) -> Value:
-        """Choose between two values of any one type."""
         return map_scalars(lambda a, b: self.apply("select", a.kind, (condition, a, b)), yes, no)
 
     def same(self, left: Value, right: Value) -> Term:

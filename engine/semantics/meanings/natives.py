@@ -36,7 +36,8 @@ def prepare_patterns(
         visit(root)
 
     def run(*args: Value) -> dict[Pattern, Value]:
-        values = {**constants, **dict(zip(params, args, strict=True))}
+        values = dict(constants)
+        values.update(zip(params, args, strict=True))
         for node, compute in steps.items():
             values[node] = compute(*[values[arg] for arg in node.args])
         return values

@@ -210,7 +210,10 @@ PRIMITIVE = {
     **{name: name for name in ("neg", "add", "sub", "mul", "xor", "eq", "lt", "le")},
     **{name: name for name in ("floor", "ceil", "trunc", "round", "sqrt")},
     **{name: name for name in TRANSCENDENTAL if name not in _INHERITED},
-    **{"not": "not_", "complement": "not_", "and": "and_", "or": "or_"},
+    "not": "not_",
+    "complement": "not_",
+    "and": "and_",
+    "or": "or_",
 }
 """The operations that are one primitive."""
 

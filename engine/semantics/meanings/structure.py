@@ -57,7 +57,7 @@ def _index(algebra: Algebra, arg_types: Sequence[Type], result: Type) -> Meaning
         position, usual = convert(source, u32, index), parts[-1]
         if known is None:
             for k in reversed(range(len(parts) - 1)):
-                usual = map_scalars(partial(_choose, u32.eq(position, u32.const(k))), parts[k], usual)
+                usual = algebra.select(u32.eq(position, u32.const(k)), parts[k], usual)
 
         def unspecified(scalar: Value) -> Value:
             return algebra.unspecified(
@@ -65,9 +65,6 @@ def _index(algebra: Algebra, arg_types: Sequence[Type], result: Type) -> Meaning
             )
 
         return map_scalars(unspecified, usual)
-
-    def _choose(condition: Value, yes: Value, no: Value) -> Value:
-        return algebra.of(yes.kind).select(condition, yes, no)
 
     return element
 
