@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 from ..ir import Builder, Const, Global, Inst, Module, Node, Term, Type, Value, ops
 from ..ir.types import VOID, Array, Buffer, Matrix, Pointer, Struct, child_count, child_offset
-from ..ir.walk import root_of
-from .editing import arithmetic, as_u32, for_each_part, lower, part
+from ..ir.walk import rewrite, root_of
+from .editing import TermBuilder, arithmetic, as_u32, for_each_part, lower, part
 
 VIEW, ARRAY_VIEW, BUFFER_LENGTH = (ops.BUILTINS[name] for name in ("bufferView", "bufferArrayView", "bufferLength"))
 _UNIFORM_LOAD = ops.BUILTINS["workgroupUniformLoad"]
@@ -21,6 +21,14 @@ def smallest_size(type: Type) -> int:
     if last and isinstance(last.type, Array) and last.type.count is None:
         return last.offset + last.type.stride
     return type.size
+
+
+def _member_name(place: Value) -> str | None:
+    if isinstance(place, Term) and place.op is ops.ACCESS:
+        struct, index = getattr(place.args[0].type, "store", None), place.args[1]
+        if isinstance(struct, Struct) and isinstance(index, Const):
+            return str(struct.members[index.data].name)
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +92,19 @@ class ByteAccess(ABC):
         raise self.module.source.error(f"'{inst.op.name}' cannot be applied to untyped memory", inst.span)
 
     def run(self) -> None:
+        if any(map(self._narrower_load, self.module.terms)):
+            rewrite(self.module, change=self._narrower_load)
         lower(self.module, self._lower)
+
+    def _narrower_load(self, term: Term) -> Value | None:
+        """A part of a loaded aggregate as a load of that part, so that the rest is never read."""
+        if term.op is not ops.INDEX:
+            return None
+        whole, index = term.args
+        if not isinstance(whole, Term) or whole.op is not ops.LOAD or whole.type.lanes:
+            return None
+        builder = TermBuilder(self.module.terms, span=term.span)
+        return builder.load(builder.index(whole.args[0], index)) if root_of(whole) in self.variables else None
 
     def _lower(self, builder: Builder, node: Node) -> Value | None:
         if not node.args or isinstance(node.type, Pointer):
@@ -94,7 +114,10 @@ class ByteAccess(ABC):
             return None
         address = self._address(builder, place)
         if node.op is ops.LOAD:
-            return self._load_any(builder, address, node.type)
+            value = self._load_any(builder, address, node.type)
+            if isinstance(value, Node) and not node.name:
+                value.name = value.name or _member_name(place)
+            return value
         if node.op is ops.STORE:
             self._store_any(builder, address, node.args[1])
             return node

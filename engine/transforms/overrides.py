@@ -235,15 +235,13 @@ class _Folder:
 
 
 class OverrideValues(_Folder):
-    """Works out override-expressions, with the errors of `SubstituteOverrides`, and leaves the module as it is."""
+    """Works out override-expressions, with the errors of `SubstituteOverrides`, and leaves the module as it is.
+
+    What needs an override with neither a value nor a default stays an expression.
+    """
 
     def __init__(self, module: Module, values: Mapping[str | int, float]) -> None:
         super().__init__(module, _given_values(module, module.overrides, values), keep_unset=False)
-
-    def of(self, expression: Value) -> Data | None:
-        """None if it needs an override that has neither a value nor a default."""
-        value = self.value(expression)
-        return value.data if isinstance(value, Const) else None
 
     def unresolved(self, old: Override, default: Value | None) -> Value:
         return old

@@ -21,6 +21,7 @@ from ..ir.types import (
     with_scalar,
 )
 from ..ir.walk import instructions, root_of
+from .added_uniforms import AddedLayouts
 from .byte_access import Address, ByteAccess
 from .editing import arithmetic, count_of, part
 from .manager import DataMap, Transform
@@ -53,6 +54,8 @@ class DecomposeToWords(Transform):
         }
         words = {variable: _retyped(variable, variable in halved) for variable in chosen}
         _Words(module, words).run()
+        layouts = data.ensure(AddedLayouts).of
+        layouts.update({new: layouts[old] for old, new in words.items() if old in layouts})
         module.globals = [words.get(variable, variable) for variable in module.globals]
 
 

@@ -1,0 +1,53 @@
+"""GLSL ES 3.10 and desktop GLSL 4.60."""
+
+from __future__ import annotations
+
+from ...ir import Module
+from ...options import Options
+from ...transforms.external_textures import MultiplanarExternalTexture
+from ...transforms.manager import DataMap, Transform
+from ...transforms.pointer_parameters import DirectVariableAccess
+from ...transforms.preserve_padding import PreservePadding
+from ...transforms.sampling_ranges import ClampSamplingArguments
+from ...transforms.uniform_loads import DecomposeUniformLoads
+from ...transforms.usage import RemoveUnused
+from ..target import Output, Target
+from .interface import OpenGLEntryPointIO, RequireOneEntryPoint
+from .layout import FitUniformBlocks
+from .printer import GlslPrinter
+from .resources import Resources
+from .textures import TextureCountsFromUniforms
+
+_VERSIONS = ("310 es", "460")
+
+
+def _lowering(options: Options) -> list[Transform]:
+    if options.glsl_version not in _VERSIONS:
+        raise ValueError(
+            f"unknown glsl_version {options.glsl_version!r}: choose from {', '.join(map(repr, _VERSIONS))}"
+        )
+    is_es = options.glsl_version == "310 es"
+    return [
+        RequireOneEntryPoint(),
+        MultiplanarExternalTexture(),
+        DirectVariableAccess(handles=True),
+        FitUniformBlocks(),
+        DecomposeUniformLoads(),
+        PreservePadding(),
+        # OpenGL clamps the layer itself.
+        ClampSamplingArguments(layers=False),
+        *([TextureCountsFromUniforms()] if is_es else []),
+        OpenGLEntryPointIO(is_es),
+    ]
+
+
+def _emit(module: Module, options: Options, data: DataMap) -> Output[str]:
+    RemoveUnused().apply(module, data)
+    resources = Resources(module, data, options.bindings)
+    printer = GlslPrinter(module, resources, options.glsl_version)
+    code = printer.print()
+    [entry] = module.entry_points
+    return Output(code, {entry.name: "main"}, {entry.name: resources.report(printer.host_name)}, list(module.warnings))
+
+
+TARGET = Target("glsl", _lowering, _emit)

@@ -1,0 +1,275 @@
+"""Prints a module with one entry point as GLSL."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from ...ir import Const, Data, Global, Inst, Module, Node, Op, Param, Type, ops
+from ...ir.types import F16, F32, I32, IO, U32, Array, Atomic, Matrix, Pointer, Struct, Texture, Vector
+from ..text import PRIMARY, CPrinter, Expr, Namer, Spelled
+from ..text.expressions import Speller, Spelling
+from ..text.templates import Template, template
+from .interface import INPUTS, OUTPUTS
+from .layout import Padding, has_runtime_array
+from .resources import Resources, compares
+from .spellings import RESERVED, SPELLINGS, SUBGROUP_OPERATIONS
+from .textures import TEXTURE_OPERATIONS, TextureCall, image_format, missing_from_es, texture_type
+
+_SCALARS = {"bool": "bool", "i32": "int", "u32": "uint", "f32": "float", "f16": "float16_t", "void": "void"}
+_PREFIXES = {"bool": "b", "i32": "i", "u32": "u", "f32": "", "f16": "f16"}
+_ACCESS = {"read": "readonly ", "write": "writeonly ", "read_write": ""}
+_INTERPOLATION = {"flat": "flat ", "linear": "noperspective ", "centroid": "centroid ", "sample": "sample "}
+_ES_INTERPOLATION = {
+    "linear": "GL_NV_shader_noperspective_interpolation",
+    "sample": "GL_OES_shader_multisample_interpolation",
+}
+_LONGEST_ZEROS = 16
+"""A longer array of zeros is filled by a loop, and so is no constant expression."""
+
+
+def _needs_loop(type: Type, data: Data) -> bool:
+    """Whether the constant holds a long array of zeros."""
+    if not isinstance(type, Array | Struct):
+        return False
+    if data is not None:
+        return any(_needs_loop(type.child(index), part) for index, part in enumerate(data))
+    if isinstance(type, Struct):
+        return any(_needs_loop(member.type, None) for member in type.members)
+    return type.size // _innermost(type).size > _LONGEST_ZEROS or _needs_loop(type.element, None)
+
+
+def _innermost(type: Type) -> Type:
+    return _innermost(type.element) if isinstance(type, Array) else type
+
+
+def _construct(printer: GlslPrinter, node: Node) -> Expr:
+    return printer.constructor(node.type, [printer.text(arg) for arg in node.args])
+
+
+class GlslPrinter(CPrinter):
+    target = "glsl"
+    reserved = RESERVED
+    spellings: ClassVar[Mapping[str, Spelling]] = {**SPELLINGS, "construct": _construct}
+    suffixes: ClassVar[Mapping[Type, str]] = {I32: "", U32: "u", F32: "", F16: "hf"}
+    scalar_operands = frozenset(["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"])
+
+    def __init__(self, module: Module, resources: Resources, version: str) -> None:
+        super().__init__(module)
+        self.resources = resources
+        self.version = version
+        self.is_es = version.endswith("es")
+        [self.entry] = module.entry_points
+        self.extensions: dict[str, None] = {}
+        self._padding = Padding(module)
+        self._operations = {value.op.name for value in resources.values if isinstance(value, Node)}
+        self._block_names: dict[Global, str] = {}
+        self._texture_calls: dict[Node, Template] = {}
+        self._first_steps: list[Inst] = []
+
+    def print(self) -> str:
+        self._name_module()
+        variables = [self._variable(variable) for variable in self.module.globals]
+        variables += [self._combined(uniform, compares(pair[1])) for pair, uniform in self.resources.combined.items()]
+        if self.entry.stage == "compute":
+            sizes = [size.data for size in self.entry.workgroup_size if isinstance(size, Const)]
+            axes = [f"local_size_{axis} = {size}" for axis, size in zip("xyz", sizes, strict=True)]
+            variables.append(f"layout({', '.join(axes)}) in;")
+        self.entry.body[:0] = self._first_steps
+        if "f16" in self.module.enables:
+            for value in self.resources.values:
+                if value.type.scalar is F16:
+                    self.type_name(F16)
+                    if isinstance(value, Inst) and value.op.name in SUBGROUP_OPERATIONS:
+                        self.require("GL_EXT_shader_subgroup_extended_types_float16")
+        code = self.program("", "\n".join(filter(None, variables)))
+        lines = [f"#version {self.version}", *(f"#extension {name} : require" for name in self.extensions)]
+        lines += ["precision highp float;", "precision highp int;"] * self.is_es
+        return "\n".join([*lines, "", code])
+
+    def require(self, extension: str | None, only_on_es: bool = False) -> None:
+        if extension and (self.is_es or not only_on_es):
+            self.extensions[extension] = None
+
+    def host_name(self, variable: Global) -> str:
+        """What OpenGL knows a resource as."""
+        return self._block_names.get(variable) or self.name_of(variable)
+
+    def _name_module(self) -> None:
+        # The stages of a program share one scope, and two that are compiled apart may declare one buffer differently.
+        suffix = "_vs" if self.entry.stage == "vertex" else ""
+        for function in self.module.functions:
+            self.function_names[function] = "main" if function.stage else self.namer.claim(function.name)
+        for variable in (*self.resources.combined.values(), *self.module.globals):
+            name = variable.name or "value"
+            if variable in self.resources.slots or variable in self.resources.plain_uniforms:
+                name = self.namer.claim(name + suffix)
+            elif variable.space != "handle" and not (variable.io and variable.io.builtin):
+                name = self.namer.claim(name)
+            self.known[variable] = name, PRIMARY
+
+    # Types and constants
+
+    def spell_type(self, type: Type) -> str:
+        if type.scalar is F16:
+            self.require("GL_EXT_shader_explicit_arithmetic_types_float16")
+        if isinstance(type, Vector):
+            return f"{_PREFIXES[type.element.name]}vec{type.count}"
+        if isinstance(type, Matrix):
+            shape = type.count if type.count == type.rows else f"{type.count}x{type.rows}"
+            return f"{_PREFIXES[type.element.element.name]}mat{shape}"
+        if isinstance(type, Array):
+            return self.declarator(type, "").replace(" ", "")
+        return self.type_name(type.element) if isinstance(type, Atomic) else _SCALARS[type.name]
+
+    def struct_declaration(self, struct: Struct, name: str, members: Sequence[str]) -> str:
+        """A struct with a run-time array can only be the body of a block."""
+        return "" if has_runtime_array(struct) else f"struct {name} {{\n{self._fields(struct, members)}}};"
+
+    def _fields(self, struct: Struct, members: Sequence[str]) -> str:
+        namer = Namer(self.reserved, members)
+        fields: list[tuple[Type, str]] = []
+        for index, fillers in enumerate(self._padding.of(struct)):
+            fields += [(filler, namer.claim("padding")) for filler in fillers]
+            if index < struct.count:
+                fields.append((struct.child(index), members[index]))
+        return "".join([f"    {self.declarator(*field)};\n" for field in fields])
+
+    def constructor(self, type: Type, parts: list[str]) -> Expr:
+        if isinstance(type, Struct):
+            given, parts = parts, []
+            for index, fillers in enumerate(self._padding.of(type)):
+                parts += [self._written_out_zero(filler) for filler in fillers] + given[index : index + 1]
+        return f"{self.type_name(type)}({', '.join(parts)})", PRIMARY
+
+    def _written_out_zero(self, filler: Type) -> str:
+        """Never a call, since a padded struct may be a constant."""
+        return (super().zero(filler) if isinstance(filler, Array) else self.expr(self.module.terms.zero(filler)))[0]
+
+    def literal(self, type: Type, data: Data) -> Expr:
+        if isinstance(type, Struct) and data is not None:
+            return self.constructor(type, [self.literal(type.child(n), part)[0] for n, part in enumerate(data)])
+        return super().literal(type, data)
+
+    def constant(self, const: Const) -> Expr:
+        if _needs_loop(const.type, const.data):
+            return self.literal(const.type, const.data)
+        return super().constant(const)
+
+    def zero(self, type: Type) -> Expr:
+        if not isinstance(type, Array) or not _needs_loop(type, None):
+            return super().zero(type)
+        element = self.text(self.module.terms.zero(type.element))
+
+        def body(_: list[Param]) -> list[str]:
+            result, i = self.namer.local("result"), self.namer.local("i")
+            loop = [f"for (int {i} = 0; {i} < {type.count}; {i}++) {{", f"    {result}[{i}] = {element};", "}"]
+            return [f"{self.declarator(type, result)};", *loop, f"return {result};"]
+
+        return f"{self.helper(type, 'zeros', type, [], body)}()", PRIMARY
+
+    # Variables
+
+    def _variable(self, variable: Global) -> str | None:
+        if variable.io:
+            return self._builtin(variable, variable.io) if variable.io.builtin else self._varying(variable, variable.io)
+        if variable.space == "handle":
+            return self._image(variable) if variable in self.resources.slots else None
+        if variable in self.resources.slots:
+            return self._block(variable)
+        declarator = self.declarator(variable.store, self.name_of(variable))
+        if variable.space != "private":
+            return f"{'shared' if variable.space == 'workgroup' else 'uniform'} {declarator};"
+        value = variable.initializer or self.module.terms.zero(variable.store)
+        if isinstance(value, Const) and not _needs_loop(value.type, value.data):
+            return f"{declarator} = {self.text(value)};"
+        self._first_steps.append(Inst(ops.STORE, args=(variable, value)))
+        return f"{declarator};"
+
+    def _layout(self, variable: Global, *others: str) -> str:
+        return f"layout({', '.join([f'binding = {self.resources.slots[variable][1]}', *others])})"
+
+    def _memory_qualifiers(self, access: str, barrier: str) -> str:
+        """Without `coherent`, a barrier need not show one invocation's writes to another."""
+        return "coherent " * (access != "read" and barrier in self._operations) + _ACCESS[access]
+
+    def _block(self, variable: Global) -> str:
+        assert isinstance(variable.type, Pointer)
+        name, store = self.name_of(variable), variable.store
+        block = self._block_names[variable] = self.namer.claim(f"{name}_block")
+        if variable.space == "storage":
+            qualifiers = self._memory_qualifiers(variable.type.access, "storageBarrier")
+            header = f"{self._layout(variable, 'std430')} {qualifiers}buffer {block}"
+        else:
+            header = f"{self._layout(variable, 'std140')} uniform {block}"
+        if isinstance(store, Struct) and has_runtime_array(store):
+            return f"{header} {{\n{self._fields(store, self.member_names(store))}}} {name};"
+        return f"{header} {{ {self.declarator(store, name)}; }};"
+
+    def _image(self, variable: Global) -> str:
+        texture = variable.type
+        assert isinstance(texture, Texture) and texture.format
+        if self.is_es and (missing := missing_from_es(texture)):
+            message = f"GLSL {self.version} has no {missing}: set the GLSL version to 460, which has them"
+            raise self.module.source.error(message, variable.span)
+        layout = self._layout(variable, image_format(texture.format))
+        qualifiers = self._memory_qualifiers(texture.access, "textureBarrier") + "highp " * self.is_es
+        return f"{layout} uniform {qualifiers}{texture_type(texture)} {self.name_of(variable)};"
+
+    def _combined(self, uniform: Global, is_shadow: bool) -> str:
+        texture = uniform.type
+        assert isinstance(texture, Texture)
+        if texture.arrayed and texture.dimension == "cube":
+            self.require("GL_EXT_texture_cube_map_array", only_on_es=True)
+        type = "highp " * self.is_es + texture_type(texture, is_shadow)
+        return f"{self._layout(uniform)} uniform {type} {self.name_of(uniform)};"
+
+    def _varying(self, variable: Global, io: IO) -> str:
+        layout, qualifiers = f"location = {io.location}", ""
+        if io.blend_src is not None:
+            self.require("GL_EXT_blend_func_extended", only_on_es=True)
+            layout += f", index = {io.blend_src}"
+        if (self.entry.stage == "vertex") == (variable.space == "output"):
+            for word in filter(None, (io.interpolation, io.sampling)):
+                self.require(_ES_INTERPOLATION.get(word), only_on_es=True)
+                qualifiers += _INTERPOLATION.get(word, "")
+        direction = variable.space.removesuffix("put")
+        return f"layout({layout}) {qualifiers}{direction} {self.declarator(variable.store, self.name_of(variable))};"
+
+    def _builtin(self, variable: Global, io: IO) -> str | None:
+        builtin = (INPUTS if variable.space == "input" else OUTPUTS)[io.builtin or ""]
+        self.require(builtin.es_extension, only_on_es=True)
+        if "Subgroup" in builtin.name:
+            self.require("GL_KHR_shader_subgroup_basic")
+        if builtin.is_narrow:
+            # The copy also mentions `gl_SampleID` where the source ignores it, which keeps shading by sample.
+            self.known[variable] = self.namer.claim(variable.name or ""), PRIMARY
+            self._first_steps.append(Inst(Spelled("copy", f"{{0}} = {builtin.name}", ops.CONTROL), args=(variable,)))
+            return f"{self.declarator(variable.store, self.name_of(variable))};"
+        self.known[variable] = builtin.name, PRIMARY
+        if io.builtin == "clip_distances":
+            return f"out {self.declarator(variable.store, builtin.name)};"
+        if io.depth_mode and not self.is_es:
+            return f"layout(depth_{io.depth_mode}) out float {builtin.name};"
+        return f"invariant {builtin.name};" if io.invariant and variable.space == "output" else None
+
+    # Operations
+
+    def spelling(self, node: Node) -> Template | Speller | None:
+        if node.op not in TEXTURE_OPERATIONS:
+            return super().spelling(node)
+        if node not in self._texture_calls:
+            call = TextureCall(node, self.name_of(self.resources.uniform_for.get(node, node.args[0])), self.is_es)
+            self._texture_calls[node] = template(call.template())
+            self.require(call.extension)
+        return self._texture_calls[node]
+
+    def choose_spelling(self, op: Op, types: Sequence[Type]) -> Spelling:
+        if op is ops.SELECT:
+            return "mix" if types[-1].lanes > 1 else "{2} ? {1} : {0}"
+        if op.name in SUBGROUP_OPERATIONS:
+            self.require(f"GL_KHR_shader_subgroup_{SUBGROUP_OPERATIONS[op.name][0]}")
+        elif self.is_es and op.name.endswith(("Coarse", "Fine")):
+            # GLSL ES has only the derivatives that may be either.
+            op = ops.BUILTINS[op.name.removesuffix("Coarse").removesuffix("Fine")]
+        return super().choose_spelling(op, types)

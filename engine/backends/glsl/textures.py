@@ -1,0 +1,175 @@
+"""Texture types, and the calls that stand for WGSL's texture functions. A 1D texture is a 2D one, a texel high."""
+
+from __future__ import annotations
+
+import re
+
+from ...ir import Const, Global, Module, Node, Term, Value, ops
+from ...ir.types import I32, U32, Texture
+from ...ir.walk import rewrite
+from ...semantics.overloads import argument_roles
+from ...transforms.added_uniforms import added_uniform
+from ...transforms.manager import DataMap, Transform
+from ...transforms.pointer_parameters import DirectVariableAccess
+
+TEXTURE_OPERATIONS = frozenset(
+    op for name, op in ops.BUILTINS.items() if name.startswith("texture") and name != "textureBarrier"
+) - {ops.BUILTINS["textureSampleBaseClampToEdge"]}
+
+_COUNTS = {"textureNumLevels": "levels", "textureNumSamples": "samples"}
+_AXES = {"1d": 2, "2d": 2, "3d": 3, "cube": 3}
+_SHAPES = {"1d": "2D", "2d": "2D", "3d": "3D", "cube": "Cube"}
+_PREFIXES = {"float": "", "int": "i", "uint": "u"}
+_FORMAT_SUFFIXES = {"unorm": "", "snorm": "_snorm", "uint": "ui", "sint": "i", "float": "f"}
+_PACKED_FORMATS = {
+    "bgra8unorm": "rgba8",
+    "rgb10a2unorm": "rgb10_a2",
+    "rgb10a2uint": "rgb10_a2ui",
+    "rg11b10ufloat": "r11f_g11f_b10f",
+}
+_ES_FORMAT = re.compile(r"(rgba32|rgba16|r32)(f|i|ui)|rgba8(_snorm|i|ui)?")
+
+
+class TextureCountsFromUniforms(Transform):
+    """GLSL ES cannot ask a texture how many levels or samples it has, so the host says."""
+
+    requires = (DirectVariableAccess,)
+    keeps_meaning = False
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        def change(term: Term) -> Value | None:
+            if term.op.name not in _COUNTS:
+                return None
+            texture = term.args[0]
+            assert isinstance(texture, Global)
+            return added_uniform(module, data, f"{texture.name}_{_COUNTS[term.op.name]}", U32, texture.binding)
+
+        if any(isinstance(variable.type, Texture) and not variable.type.format for variable in module.globals):
+            rewrite(module, change=change)
+
+
+def texture_type(texture: Texture, is_shadow: bool = False) -> str:
+    kind = "image" if texture.format else "sampler"
+    details = "MS" * texture.multisampled + "Array" * texture.arrayed + "Shadow" * is_shadow
+    return f"{_PREFIXES[texture.sampled.kind]}{kind}{_SHAPES[texture.dimension]}{details}"
+
+
+def image_format(format: str) -> str:
+    if format in _PACKED_FORMATS:
+        return _PACKED_FORMATS[format]
+    channels = format.rstrip("abcdefghijklmnopqrstuvwxyz")
+    return channels + _FORMAT_SUFFIXES[format.removeprefix(channels)]
+
+
+def missing_from_es(texture: Texture) -> str | None:
+    """What keeps GLSL ES from declaring this storage texture, if anything."""
+    assert texture.format
+    if not _ES_FORMAT.fullmatch(image_format(texture.format)):
+        return f"storage textures of the format '{texture.format}'"
+    if texture.access == "read_write" and not texture.format.startswith("r32"):
+        return f"read-write storage textures of the format '{texture.format}'"
+    return None
+
+
+class TextureCall:
+    """The template for one call. `name` is that of the uniform, and `extension` is set if the template needs one."""
+
+    def __init__(self, node: Node, name: str, is_es: bool) -> None:
+        roles = argument_roles(node.op, tuple([arg.type for arg in node.args]))
+        self.args: dict[str, Value] = dict(zip(roles, node.args, strict=True))
+        self.holes = {role: f"{{{index}}}" for index, role in enumerate(roles)}
+        texture = self.args["texture"].type
+        assert isinstance(texture, Texture)
+        self.texture = texture
+        self.operation = node.op.name
+        self.name = name
+        self.is_es = is_es
+        self.extension: str | None = None
+
+    def template(self) -> str:
+        if self.operation.startswith("textureSample"):
+            return self._compare() if "depth_ref" in self.args else self._texel(self._sample())
+        if self.operation.startswith("textureGather"):
+            return self._gather()
+        if self.operation == "textureLoad":
+            return self._texel(self._load())
+        if self.operation == "textureStore":
+            return self._call("imageStore", self._position(), self._texel(self.holes["value"]))
+        return self._query()
+
+    def _call(self, function: str, *arguments: str | None) -> str:
+        return f"{function}({', '.join([self.name, *filter(None, arguments)])})"
+
+    def _with_offset(self, function: str, before: list[str | None], after: str | None = None) -> str:
+        offset = self.holes.get("offset")
+        return self._call(function + "Offset" * bool(offset), *before, offset, after)
+
+    def _texel(self, text: str) -> str:
+        """A depth is the first channel. GLSL has no BGRA format, so such an image is bound as RGBA."""
+        return text + (".x" if self.texture.depth else ".zyxw" if self.texture.format == "bgra8unorm" else "")
+
+    def _int(self, role: str) -> str | None:
+        value = self.args.get(role)
+        if isinstance(value, Const) and 0 <= value.data < 2**31:
+            return str(value.data)
+        return None if value is None else self.holes[role] if value.type is I32 else f"int({self.holes[role]})"
+
+    def _coordinates(self, constructor: str, row: str, *extra: str) -> str:
+        """The layer, and the depth to compare with, are further coordinates. `row` is that of a 1D texture."""
+        parts = [self.holes[role] for role in ("coords", "array_index", *extra) if role in self.holes]
+        lanes = _AXES[self.texture.dimension] + len(parts) - 1
+        if self.texture.dimension == "1d":
+            parts.append(row)
+        is_as_given = len(parts) == 1 and self.args["coords"].type.scalar is not U32
+        return parts[0] if is_as_given else f"{constructor}{lanes}({', '.join(parts)})"
+
+    def _point(self, *extra: str) -> str:
+        return self._coordinates("vec", "0.5", *extra)
+
+    def _position(self) -> str:
+        return self._coordinates("ivec", "0")
+
+    def _sample(self) -> str:
+        holes = self.holes
+        if "ddx" in holes:
+            return self._with_offset("textureGrad", [self._point(), holes["ddx"], holes["ddy"]])
+        if "level" in holes:
+            level = f"float({holes['level']})" if self.texture.depth else holes["level"]
+            return self._with_offset("textureLod", [self._point(), level])
+        return self._with_offset("texture", [self._point()], holes.get("bias"))
+
+    def _compare(self) -> str:
+        texture, holes = self.texture, self.holes
+        is_base_level = self.operation == "textureSampleCompareLevel"
+        if texture.arrayed and texture.dimension == "cube":
+            if not is_base_level:
+                return self._call("texture", self._point(), holes["depth_ref"])
+            self.extension = "GL_EXT_texture_shadow_lod"
+            return self._call("textureLod", self._point(), holes["depth_ref"], "0.0")
+        point = self._point("depth_ref")
+        if is_base_level and texture.dimension == "2d" and not texture.arrayed:
+            return self._with_offset("textureLod", [point, "0.0"])
+        if is_base_level:
+            # These have no `textureLod`, but gradients of zero choose the base level too.
+            return self._with_offset("textureGrad", [point, *[f"vec{_AXES[texture.dimension]}(0.0)"] * 2])
+        if self.is_es and texture.arrayed and "offset" in holes:
+            return self._with_offset("textureGrad", [point, f"dFdx({holes['coords']})", f"dFdy({holes['coords']})"])
+        return self._with_offset("texture", [point])
+
+    def _gather(self) -> str:
+        return self._with_offset("textureGather", [self._point(), self.holes.get("depth_ref")], self._int("component"))
+
+    def _load(self) -> str:
+        if self.texture.format:
+            return self._call("imageLoad", self._position())
+        return self._call("texelFetch", self._position(), self._int("level") or self._int("sample_index"))
+
+    def _query(self) -> str:
+        if self.operation in _COUNTS:
+            return f"uint({self._call('textureSamples' if self.texture.multisampled else 'textureQueryLevels')})"
+        if self.texture.format:
+            size = self._call("imageSize")
+        else:
+            size = self._call("textureSize", None if self.texture.multisampled else self._int("level") or "0")
+        # A constructor drops the lanes that it has no room for.
+        return f"uint({size}.z)" if self.operation == "textureNumLayers" else f"{{type}}({size})"
