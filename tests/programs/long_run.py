@@ -1,0 +1,60 @@
+"""Runs many random programs, and saves each that a target gets wrong, cut down."""
+
+import argparse
+import collections
+import multiprocessing
+import sys
+from pathlib import Path
+
+from .comparison import ROUTES, disagreements, report
+from .statements import generate
+
+BATCH = 20
+PATIENCE = 600
+"""Seconds for one batch, after which the driver is taken to have hung or crashed."""
+
+
+def judge(first, routes):
+    programs = [generate(seed) for seed in range(first, first + BATCH)]
+    counts = collections.Counter({str(route): sum(map(route.takes, programs)) for route in routes})
+    reports = {}
+    for route, culprits in disagreements(programs, routes, first):
+        if culprits[0].seed not in reports:
+            reports[culprits[0].seed] = report(route, culprits, first)
+    return counts, reports
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.programs", description=__doc__)
+    parser.add_argument("count", type=int, help=f"how many programs, in shaders of {BATCH}")
+    parser.add_argument("--first", type=int, default=0, help="the seed of the first program")
+    parser.add_argument("--target", action="append", choices=sorted({route.target for route in ROUTES}))
+    parser.add_argument("--routes", type=int, help="run each shader by only this many routes, in rotation")
+    parser.add_argument("--out", type=Path, default=Path("failing-programs"))
+    args = parser.parse_args()
+    routes = [route for route in ROUTES if not args.target or route.target in args.target]
+    each = min(args.routes or len(routes), len(routes))
+
+    counts, failures = collections.Counter(), 0
+    # A wrong shader can hang or crash a driver, so the work is done in a process that can be replaced.
+    context = multiprocessing.get_context("spawn")
+    pool = context.Pool(1, maxtasksperchild=50)
+    for number, first in enumerate(range(args.first, args.first + args.count, BATCH)):
+        chosen = [routes[(number * each + offset) % len(routes)] for offset in range(each)]
+        try:
+            ran, reports = pool.apply_async(judge, (first, chosen)).get(PATIENCE)
+            counts.update(ran, programs=BATCH)
+        except multiprocessing.TimeoutError:
+            reports = {
+                first: f"// a hang or crash in the {BATCH} programs from {first}, by {', '.join(map(str, chosen))}"
+            }
+            pool.terminate()
+            pool = context.Pool(1, maxtasksperchild=50)
+        for seed, text in reports.items():
+            args.out.mkdir(parents=True, exist_ok=True)
+            (args.out / f"{seed}.wgsl").write_text(text)
+            print(f"{seed}: {text.splitlines()[0]}")
+        failures += len(reports)
+        print(f"{failures} failed; ran {dict(counts)}", file=sys.stderr, flush=True)
+    pool.terminate()
+    return int(failures > 0)
