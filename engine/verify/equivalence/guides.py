@@ -1,0 +1,248 @@
+"""Runs the second side in step with a record of the first.
+
+Which statement is matched with which is only a guess. A wrong one costs time or a proof, and never makes a false one:
+a value is adopted only once it is proved equal, and each pairing of loops is proved by induction.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ...diagnostics import Span
+from ...ir import Inst, Loop, ops
+from ...semantics.algebra import Value
+from ...semantics.symbolic import Term
+from .executor import Executor, Exits, Guide
+from .invariants import Induction, Rounds
+from .oracle import Oracle
+from .state import Need, Path, Pointer, Slot, State
+from .values import Unproved, form_of
+
+_PAIRINGS = 6
+"""How many times the variables of two loops are paired up anew."""
+
+
+@dataclass(eq=False)
+class Scope:
+    """What the first side did in one round of a loop, or outside every loop."""
+
+    arguments: dict[object, list[list[Value]]] = field(default_factory=lambda: defaultdict(list))
+    loops: list[tuple[Loop, tuple[Span | None, ...], Rounds, Scope]] = field(default_factory=list)
+
+
+def _site(executor: Executor, inst: Inst, values: list[Value], by_position: bool) -> object:
+    kind = inst.op if inst.op.effects & ops.CONTROL else inst.op.effects
+    return kind, tuple(map(form_of, values)), (executor.calls, inst.span) if by_position else None
+
+
+class Recorder(Guide):
+    """`survivors` has the positions of the other side's statements, if a transform made it from this side."""
+
+    def __init__(self, oracle: Oracle, survivors: set[tuple[Span | None, bool]] | None) -> None:
+        self.survivors = survivors
+        self.induction = Induction(oracle)
+        self.scope = Scope()
+        self.granted: dict[Path, dict[Term, Need]] = defaultdict(dict)
+        """What this side needs, by where. The other side may count on it: without it, anything may happen anyway."""
+
+    def settle(self, executor: Executor, inst: Inst, values: list[Value], path: Path) -> list[Value]:
+        self.scope.arguments[_site(executor, inst, values, self.survivors is not None)].append(values)
+        return values
+
+    def need(self, executor: Executor, inst: Inst, needs: Sequence[Need], path: Path) -> None:
+        self.granted[path].update((need.holds, need) for need in needs)
+
+    def is_dropped(self, inst: Inst) -> bool:
+        return self.survivors is not None and (inst.span, inst.op is ops.LOOP) not in self.survivors
+
+    def loop(self, executor: Executor, loop: Loop, state: State) -> Exits:
+        slots = executor.changed_by(loop, state)
+        unknowns = executor.values.unknowns
+        head = executor.forget(state, slots)
+        rounds = Rounds(
+            state.path, unknowns, {slot: state[slot] for slot in slots}, {slot: head[slot] for slot in slots}
+        )
+        outer, self.scope = self.scope, Scope()
+        outer.loops.append((loop, executor.calls, rounds, self.scope))
+        rounds.again, exits = executor.round(loop, head)
+        self.scope = outer
+        self.induction.add(rounds)
+        return exits
+
+
+@dataclass(frozen=True)
+class _Partner:
+    """A guess that a variable always holds what one of the first side holds, or the opposite."""
+
+    slot: Slot
+    opposite: bool = False
+
+
+def _update(head: Value, after: Value) -> object:
+    """The outline of how a round changes a variable, such as "add 1 to itself"."""
+    if not isinstance(after, Term):
+        return None
+    return after.name, sorted(
+        "itself" if arg is head else str(arg.payload) if arg.is_constant else "" for arg in after.args
+    )
+
+
+class Follower(Guide):
+    def __init__(self, oracle: Oracle, recorder: Recorder) -> None:
+        self.oracle = oracle
+        self.values = oracle.values
+        self.recorder = recorder
+        self.by_position = recorder.survivors is not None
+        self.scope = recorder.scope
+        self.used: Counter[object] = Counter()
+        self.needs: list[tuple[Need, Path, Span | None]] = []
+        self.first_doubt: Span | None = None
+        """The first statement whose arguments were not proved equal to those of its match."""
+
+    def settle(self, executor: Executor, inst: Inst, values: list[Value], path: Path) -> list[Value]:
+        site = _site(executor, inst, values, self.by_position)
+        recorded, number = self.scope.arguments.get(site, ()), self.used[site]
+        self.used[site] += 1
+        if number >= len(recorded):
+            return values
+        settled = []
+        for wanted, found in zip(recorded[number], values, strict=True):
+            if isinstance(found, Pointer):
+                wanted, steps = wanted.steps, self.oracle.adopt(wanted.steps, found.steps, path)
+                settled.append(found if steps == found.steps else replace(found, steps=steps))
+                found = steps
+            else:
+                # A loop can be unrolled only while its tests stay constant.
+                if not (executor.unroll and isinstance(found, Term) and found.is_constant):
+                    found = self.oracle.adopt(wanted, found, path)
+                settled.append(found)
+            if found != wanted:
+                self.first_doubt = self.first_doubt or inst.span
+        return settled
+
+    def need(self, executor: Executor, inst: Inst, needs: Sequence[Need], path: Path) -> None:
+        self.needs += [(need, path, inst.span) for need in needs]
+
+    def finish(self) -> None:
+        """Proves that this side needs nothing that may not hold."""
+        for need, path, span in dict.fromkeys(self.needs):
+            if need.operands and not self.values.strict:
+                continue
+            granted = [self.recorder.granted[prefix] for prefix in path.prefixes() if prefix in self.recorder.granted]
+            operands = tuple(self.oracle.known_as(operand, path) for operand in need.operands)
+            holds = self.values.u32.lt(*operands) if operands else need.holds
+            if any(holds in known or need.holds in known for known in granted):
+                continue
+            if self.oracle.prove(holds, path, whole=False):
+                continue
+            alike = [
+                other.holds
+                for known in granted
+                for other in known.values()
+                if other.what == need.what and other.operands[1:] in (operands[1:], need.operands[1:])
+            ]
+            if not self.oracle.prove(holds, path, alike):
+                raise Unproved(f"it was not proved that {need.what}", span)
+
+    def all_loops_paired(self) -> None:
+        for loop, _, rounds, _ in self.scope.loops:
+            if not self.used[rounds] and not self.oracle.prove(self.values.false, rounds.path):
+                raise Unproved("a loop of the first side has no counterpart", loop.span, first_side=True)
+
+    def loop(self, executor: Executor, loop: Loop, state: State) -> Exits:
+        free = [entry for entry in self.scope.loops if not self.used[entry[2]]]
+        placed = [
+            entry for entry in free if self.by_position and (entry[0].span, entry[1]) == (loop.span, executor.calls)
+        ]
+        if not free:
+            raise Unproved("a loop of the second side has no counterpart", loop.span)
+        original, _, rounds, scope = (placed or free)[0]
+        self.used[rounds] += 1
+        if not self._same_paths(rounds.path, state.path):
+            raise Unproved("it was not proved that two loops start under the same conditions", loop.span)
+
+        choices = {slot: self._partners(slot, state, rounds) for slot in executor.changed_by(loop, state)}
+        self._rank(choices, executor, loop, state, rounds)
+        outer, needs, doubt = (self.scope, self.used), len(self.needs), self.first_doubt
+        for _ in range(_PAIRINGS):
+            self.scope, self.used = scope, Counter()
+            del self.needs[needs:]
+            head = executor.forget(state, [slot for slot, partners in choices.items() if not partners])
+            for slot, partners in choices.items():
+                if partners:
+                    head.slots[slot] = self._as(partners[0], rounds.head[partners[0].slot])
+            again, exits = executor.round(loop, head)
+            wrong = self._wrong_partners(choices, rounds, again)
+            if not wrong:
+                break
+            # One wrong guess can spoil the rest, so those that the names support are the last to go.
+            for slot in [slot for slot in wrong if choices[slot][0].slot.name != slot.name] or wrong:
+                del choices[slot][0]
+            self.first_doubt = self.first_doubt if self.by_position else doubt
+        if wrong or not self._same_paths(*[end.path if end else None for end in (rounds.again, again)]):
+            raise Unproved("it was not proved that two loops run in step", loop.span)
+        self.all_loops_paired()
+        if loop.ends and not original.ends and not self.recorder.induction.ends(rounds):
+            raise Unproved("a loop is marked as one that ends, which was not proved", loop.span)
+        self.scope, self.used = outer
+        return exits
+
+    def _as(self, partner: _Partner, value: Value) -> Value:
+        return self.values.not_(value) if partner.opposite else value
+
+    def _partners(self, slot: Slot, state: State, rounds: Rounds) -> list[_Partner]:
+        """The variables of the first side that start as `slot` does, the likeliest first."""
+        start = state[slot]
+        if slot in rounds.entry:
+            others = [slot]
+        else:
+            others = [other for other, value in rounds.entry.items() if form_of(value) == form_of(start)]
+        named = [other for other in others if other.name == slot.name]
+        partners: list[_Partner] = []
+        for other in dict.fromkeys([*named, *others]):
+            for partner in [_Partner(other), *([_Partner(other, True)] if form_of(start) == "bool" else [])]:
+                wanted = self._as(partner, rounds.entry[other])
+                worth_asking = not partners and (other in named or len(others) <= 2 or form_of(start) == "bool")
+                if wanted == (self.oracle.adopt(wanted, start, state.path) if worth_asking else start):
+                    partners.append(partner)
+        return partners
+
+    def _rank(
+        self, choices: dict[Slot, list[_Partner]], executor: Executor, loop: Loop, state: State, rounds: Rounds
+    ) -> None:
+        """Where names do not help, prefers a partner that is updated in the same way, and then one that is free."""
+        unnamed = [slot for slot, partners in choices.items() if partners[1:] and partners[0].slot.name != slot.name]
+        if not unnamed or not rounds.again:
+            return
+        head = executor.forget(state, list(choices))
+        with executor.guided_by(Guide()):
+            again = executor.round(loop, State(head.path, dict(head.slots)))[0]
+        theirs = {slot: _update(rounds.head[slot], rounds.again[slot]) for slot in rounds.head}
+        mine = {slot: again and _update(head[slot], again[slot]) for slot in unnamed}
+        taken = {partners[0].slot for slot, partners in choices.items() if partners and slot not in unnamed}
+        for slot in sorted(unnamed, key=lambda slot: mine[slot] not in theirs.values()):
+            choices[slot].sort(key=lambda partner: (partner.slot in taken, theirs[partner.slot] != mine[slot]))
+            taken.add(choices[slot][0].slot)
+
+    def _wrong_partners(self, choices: dict[Slot, list[_Partner]], rounds: Rounds, again: State | None) -> list[Slot]:
+        if not again or not rounds.again:
+            return []
+        wrong = []
+        for slot, partners in choices.items():
+            if partners:
+                wanted = self._as(partners[0], rounds.again[partners[0].slot])
+                if self.oracle.adopt(wanted, again[slot], again.path) != wanted:
+                    wrong.append(slot)
+        return wrong
+
+    def _same_paths(self, first: Path | None, second: Path | None) -> bool:
+        """None is a path that is never taken."""
+        if first is second:
+            return True
+        if first is None or second is None:
+            return self.oracle.prove(self.values.false, first or second or Path())
+        common = first.common(second)
+        wanted, found = (self.values.all(path.conditions(common)) for path in (first, second))
+        return self.oracle.adopt(wanted, found, common) is wanted

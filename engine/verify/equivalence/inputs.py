@@ -1,0 +1,157 @@
+"""The unknowns that both sides start from, and what is known of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ...ir import Type
+from ...ir.types import BOOL, U32, Array, Pointer, Texture, vector
+from ...semantics.algebra import Value
+from ...semantics.symbolic import Term
+from ..interface import Port, shape
+from . import state
+from .oracle import Oracle
+from .state import Path, Slot
+from .values import Address, Unproved, Values, scalars
+
+_TRIPLE = vector(U32, 3)
+
+
+class Inputs:
+    """A history stands for a whole sequence of effects: each is an unknown function of the last and of its operands.
+
+    Two histories are equal for every such function only if the sequences are the same.
+    """
+
+    def __init__(self, values: Values, oracle: Oracle, zeroed: bool) -> None:
+        """`zeroed` says whether workgroup memory is known to start as zeros."""
+        self.values = values
+        self.oracle = oracle
+        self.zeroed = zeroed
+        self.start = Path()
+        self.history = Slot("the barriers, atomics and derivatives", U32, values.u32.const(0), "effects")
+        self.discarded = Slot("whether the fragment is discarded", BOOL, values.false, "effects")
+        self.strayed = Slot("whether a store is out of range", BOOL, values.false, "effects")
+        self.slots: dict[str, Slot] = {}
+        """By key: the variables and textures that both sides know as the same."""
+        self.typed: set[Slot] = set()
+        self.opaque: set[Slot] = set()
+        """The variables that are reached by loads and stores, and those that are reached by unknown operations."""
+        self.lengths: list[Term] = []
+        self.histories: dict[Slot, Slot] = {}
+        self._size: Sequence[Term] = ()
+
+    def slot(self, port: Port, space: str) -> Slot:
+        store = port.type.store if isinstance(port.type, Pointer) else port.type
+        if port.key not in self.slots:
+            if not isinstance(port.type, Pointer):
+                initial = self.values.u32.const(0)
+            elif space == "output" or (space == "workgroup" and self.zeroed):
+                initial = self.values.lift(store, None)
+            else:
+                initial = self.value(port._replace(type=store))
+            self.slots[port.key] = Slot(port.name, store, initial, space, port.key)
+        slot = self.slots[port.key]
+        if shape(slot.type) != shape(store) or slot.space != space:
+            raise Unproved(f"'{port.name}' has different types on the two sides")
+        return slot
+
+    def contents(self, slot: Slot) -> Slot:
+        """The history of the writes to a texture, or to memory that a back end reaches by operations of its own."""
+        if slot not in self.histories:
+            self.histories[slot] = Slot(slot.name, U32, self.values.u32.const(0), "storage", slot.key)
+        return self.histories[slot]
+
+    def argument(self, port: Port) -> Value:
+        if isinstance(port.type, Pointer):
+            return state.Pointer(self.slot(port, port.type.space))
+        return self.value(port) if port.type.size else state.Pointer(self.slot(port, "handle"))
+
+    def value(self, port: Port) -> Value:
+        bounded: dict[tuple[str | None, Type], Callable[[], Value]] = {
+            ("local_invocation_id", _TRIPLE): self._local_id,
+            ("local_invocation_index", U32): self._local_index,
+            ("global_invocation_id", _TRIPLE): self._global_id,
+        }
+        make = bounded.get((port.builtin, port.type))
+        return make() if make and self._size else self.values.unknown(port.type, Address(port.key))
+
+    def set_workgroup_size(self, size: Sequence[Term]) -> None:
+        if self._size and any(a is not b for a, b in zip(self._size, size, strict=True)):
+            raise Unproved("the workgroup sizes differ")
+        self._size = size
+
+    def _builtin(self, name: str, type: Type = _TRIPLE) -> Value:
+        return self.values.unknown(type, Address(f"@builtin({name})"))
+
+    def _know(self, term: Term, cheap: Sequence[Term], costly: Sequence[Term] = ()) -> None:
+        self.oracle.facts[term] = lambda all: [(None, fact) for fact in (*cheap, *(costly if all else ()))]
+
+    def _local_id(self) -> tuple[Term, ...]:
+        lanes: tuple[Term, ...] = self._builtin("local_invocation_id")
+        for lane, size in zip(lanes, self._size, strict=True):
+            self._know(lane, [self.values.u32.lt(lane, size)])
+        return lanes
+
+    def _local_index(self) -> Term:
+        u32, (x, y, z), (width, height, depth) = self.values.u32, self._local_id(), self._size
+        index: Term = self._builtin("local_invocation_index", U32)
+        formula = u32.add(u32.mul(u32.add(u32.mul(z, height), y), width), x)
+        self._know(index, [u32.lt(index, u32.mul(u32.mul(width, height), depth))], [u32.eq(index, formula)])
+        return index
+
+    def _global_id(self) -> tuple[Term, ...]:
+        u32 = self.values.u32
+        lanes: tuple[Term, ...] = self._builtin("global_invocation_id")
+        for lane, group, size, local in zip(
+            lanes, self._builtin("workgroup_id"), self._size, self._local_id(), strict=True
+        ):
+            self._know(lane, [], [u32.eq(lane, u32.add(u32.mul(group, size), local))])
+        return lanes
+
+    def length(self, slot: Slot, type: Array) -> Term:
+        """Of the run-time array that a variable ends in. Its size in bytes fits a u32."""
+        u32 = self.values.u32
+        length: Term = self.values.unknown(U32, Address(f"length of {slot.key}"))
+        if length not in self.oracle.facts:
+            self.lengths.append(length)
+            self._know(length, [u32.le(u32.const(1), length), u32.le(length, u32.const(0xFFFFFFFF // type.stride))])
+        return length
+
+    def function(self, name: str, type: Type, args: Sequence[Value]) -> Value:
+        """The result of an operation of which nothing is known, but that it is a function of these arguments."""
+        operands: list[Term] = []
+        for arg in args:
+            if isinstance(arg, state.Pointer):
+                name += f" {arg.slot.key} {[step if isinstance(step, int) else '_' for step in arg.steps]}"
+                operands += [step for step in arg.steps if isinstance(step, Term)]
+            else:
+                operands += scalars(arg)
+        name += f" {[operand.kind for operand in operands]}"
+        return self.values.unknown(type, Address(name), tuple(operands))
+
+    def texture_function(self, name: str, type: Type, texture: Texture, args: dict[str, Value]) -> Value:
+        """Calls that can only differ in how they spell their arguments give the same term."""
+        result = self.function(name, type, self.texture_arguments(name, texture, args))
+        if name.startswith(("textureDimensions", "textureNum")):
+            for lane in scalars(result):
+                self._know(lane, [self.values.u32.le(self.values.u32.const(1), lane)])
+        return result
+
+    def texture_arguments(self, name: str, texture: Texture, args: dict[str, Value]) -> list[Value]:
+        values = self.values
+        if name == "textureDimensions" and "level" not in args:
+            args = {**args, "level": values.u32.const(0)}
+        if "offset" in args and all(lane.is_constant and not lane.payload for lane in scalars(args["offset"])):
+            args = {role: arg for role, arg in args.items() if role != "offset"}
+        # Sampling clamps a layer or level, so there the sign of one that may be negative matters.
+        addresses = not name.startswith(("textureSample", "textureGather"))
+
+        def unsigned(lane: Term) -> Value:
+            plain = addresses or (lane.is_constant and lane.payload >= 0)
+            return values.of("i32").to_u32(lane) if lane.kind == "i32" and plain else lane
+
+        return [
+            arg if isinstance(arg, state.Pointer) or role == "value" else tuple(map(unsigned, scalars(arg)))
+            for role, arg in args.items()
+        ]

@@ -1,0 +1,205 @@
+"""What each operation does to a symbolic state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ... import ir
+from ...ir import Const, Global, Op, Override, Type, ops
+from ...ir.types import BOOL, U32, VOID, Array, Struct, Texture
+from ...semantics.algebra import Value
+from ...semantics.meanings import Meaning, meaning, prepare_patterns
+from ...semantics.overloads import argument_roles
+from ...semantics.symbolic import Term
+from ..expansions import expansion
+from ..interface import global_port, override_port
+from .inputs import Inputs
+from .state import Need, Pointer, Slot, State
+from .usage import is_barrier
+from .values import Address, Step, Unproved
+
+_ATOMIC_LOAD, _BARRIER = ops.BUILTINS["atomicLoad"], ops.BUILTINS["workgroupBarrier"]
+
+
+class Operations:
+    """One side's. `state` is where they take effect, and `needs` gathers what they take for granted."""
+
+    def __init__(self, inputs: Inputs, shared: Sequence[Slot], entry_point: bool) -> None:
+        """`shared` is the memory that other invocations see and change at a barrier."""
+        self.inputs = inputs
+        self.values = inputs.values
+        self.shared = shared
+        self.entry_point = entry_point
+        self.state = State(inputs.start)
+        self.needs: list[Need] = []
+        self._fixed: dict[ir.Value, Value] = {}
+        self._meanings: dict[tuple[Op, Type, tuple[Type, ...]], Meaning] = {}
+
+    def fixed(self, value: ir.Value) -> Value:
+        """A value that is the same throughout: a constant, an override-expression, or a variable's address."""
+        if value not in self._fixed:
+            if isinstance(value, Const):
+                found = self.values.lift(value.type, value.data)
+            elif isinstance(value, Override):
+                found = self._override(value)
+            elif isinstance(value, Global):
+                found = Pointer(self._variable(value))
+            else:
+                assert isinstance(value, ir.Term)
+                found = self.perform(value, [self.fixed(arg) for arg in value.args])
+            self._fixed[value] = found
+        return self._fixed[value]
+
+    def _override(self, override: Override) -> Value:
+        port = override_port(override)
+        given = self.inputs.value(port)
+        if override.default is None:
+            return given
+        is_set = self.values.unknown(BOOL, Address(f"set {port.key}")) if override.settable else self.values.false
+        return self.values.merge(is_set, given, self.fixed(override.default))
+
+    def _variable(self, variable: Global) -> Slot:
+        port = global_port(variable)
+        if variable.space != "private" or not self.entry_point:
+            return self.inputs.slot(port, variable.space)
+        initial = self.fixed(variable.initializer) if variable.initializer else self.values.lift(variable.store, None)
+        return Slot(port.name, variable.store, initial, "private")
+
+    def perform(self, node: ir.Node, args: Sequence[Value]) -> Value:
+        result = self.meaning(node.op, tuple([arg.type for arg in node.args]), node.type)(*args)
+        for name, holds in self.values.requirements:
+            self.needs.append(Need(holds, f"the precondition of '{name}' holds"))
+        self.values.requirements.clear()
+        return result
+
+    def meaning(self, op: Op, types: tuple[Type, ...], type: Type) -> Meaning:
+        key = (op, type, types)
+        if key not in self._meanings:
+            if op is ops.INDEX:
+                self._meanings[key] = partial(self._index, types[0])
+            elif op is ops.CONSTRUCT and isinstance(type, Array):
+                self._meanings[key] = lambda *parts: self.values.listed(type, parts)
+            else:
+                self._meanings[key] = meaning(self.values, op, types, type, self._otherwise)
+        return self._meanings[key]
+
+    def _otherwise(self, op: Op, types: tuple[Type, ...], type: Type) -> Meaning:
+        if definition := expansion(op, type, types):
+            run = prepare_patterns(self.values, self.meaning, definition.params, definition.results)
+            return lambda *args: run(*args)[definition.results[0]]
+        store = types[0].store if types and isinstance(types[0], ir.types.Pointer) else type
+        plain: dict[str, Meaning] = {
+            "load": self._load,
+            "store": self._store,
+            "access": partial(self._access, store),
+            "arrayLength": partial(self._length, store),
+            "workgroupUniformLoad": self._uniform_load,
+        }
+        if op.name in plain:
+            return plain[op.name]
+        if isinstance(type, ir.types.Pointer):
+            raise Unproved(f"proofs do not cover '{op}'")
+        spelled: Callable[[Sequence[Value]], Sequence[Value]] = list
+        if op.name.startswith("texture") and ops.BUILTINS.get(op.name) is op and types:
+            roles = argument_roles(op, types)
+            texture = types[roles.index("texture")]
+            assert isinstance(texture, Texture)
+            if not op.effects:
+                return lambda *args: self.inputs.texture_function(
+                    op.name, type, texture, dict(zip(roles, args, strict=True))
+                )
+
+            def spelled(args: Sequence[Value]) -> Sequence[Value]:
+                return self.inputs.texture_arguments(op.name, texture, dict(zip(roles, args, strict=True)))
+
+        if op.effects & (ops.CONVERGENT | ops.SYNCHRONISES):
+            return lambda *args: self._event(op, type, spelled(args))
+        writable = getattr(types[0], "access", "read") != "read" if types else False
+        return lambda *args: self._opaque(op, type, spelled(args), writable)
+
+    def _step(self, type: Type, index: Term, length: Callable[[], Term]) -> tuple[Step, Term]:
+        """The index as a step, and whether it is in range."""
+        if isinstance(type, Struct):
+            return index.payload, self.values.true
+        index = self.values.of("i32").to_u32(index) if index.kind == "i32" else index
+        inside = self.values.u32.lt(index, length())
+        if inside is not self.values.true:
+            self.needs.append(Need(inside, "an index is in range", (index, length())))
+        return index, inside
+
+    def _length(self, type: Type, pointer: Pointer | None = None) -> Term:
+        count = getattr(type, "count", None)
+        if isinstance(count, Override):
+            length: Term = self.fixed(count)
+            return self.values.of("i32").to_u32(length) if length.kind == "i32" else length
+        if count is not None:
+            return self.values.constant("u32", count)
+        assert pointer and isinstance(type, Array)
+        return self.inputs.length(pointer.slot, type)
+
+    def _index(self, type: Type, whole: Value, index: Term) -> Value:
+        return self.values.part(type, whole, self._step(type, index, lambda: self._length(type))[0])
+
+    def _access(self, type: Type, pointer: Pointer, index: Term) -> Pointer:
+        step, inside = self._step(type, index, lambda: self._length(type, pointer))
+        # A run-time array is always the host's, so the comparison of buffers sees a store past its end.
+        fixed = getattr(type, "count", None) is not None and inside is not self.values.true
+        return Pointer(pointer.slot, (*pointer.steps, step), (*pointer.inside, inside) if fixed else pointer.inside)
+
+    def _load(self, pointer: Pointer) -> Value:
+        self.inputs.typed.add(pointer.slot)
+        return self.values.read(pointer.slot.type, self.state[pointer.slot], pointer.steps)
+
+    def _store(self, pointer: Pointer, value: Value) -> None:
+        slot, values, state = pointer.slot, self.values, self.state
+        self.inputs.typed.add(slot)
+        if pointer.inside and not values.strict:
+            strayed = self.inputs.strayed
+            now = values.any([state[strayed], values.not_(values.all(pointer.inside))])
+            self._set(strayed, now, masked=slot.space == "storage")
+        self._set(slot, values.written(slot.type, state[slot], pointer.steps, value), masked=slot.space == "storage")
+
+    def _set(self, slot: Slot, value: Value, masked: bool) -> None:
+        """What is `masked` does not happen after a discard."""
+        state = self.state
+        state.slots[slot] = self.values.merge(state[self.inputs.discarded], state[slot], value) if masked else value
+
+    def _opaque(self, op: Op, type: Type, args: Sequence[Value], writable: bool) -> Value:
+        """An operation of a texture or of a back end, with no effect but on what its first argument names."""
+        if any(isinstance(arg, Pointer) and not arg.slot.key for arg in args):
+            raise Unproved(f"proofs do not cover '{op}' on a local variable")
+        if not (op.effects and writable):
+            if op.effects & ~ops.READS:
+                return self._event(op, type, args)
+            return self.inputs.function(op.name, type, args)
+        self.inputs.opaque.add(args[0].slot)
+        contents = self.inputs.contents(args[0].slot)
+        args = [*args, self.state[contents]]
+        if op.effects & ops.WRITES:
+            self._set(contents, self.inputs.function(f"after {op}", U32, args), masked=True)
+        return self.inputs.function(op.name, type, args)
+
+    def _event(self, op: Op, type: Type, args: Sequence[Value]) -> Value:
+        inputs, values, state = self.inputs, self.values, self.state
+        if op.name == "atomicOr" and args[1] is values.constant(type.name, 0):
+            op, args = _ATOMIC_LOAD, args[:1]
+        if any(isinstance(arg, Pointer) and not arg.slot.key for arg in args):
+            raise Unproved(f"proofs do not cover '{op}' on a local variable")
+        shared = self.shared if is_barrier(op) else []
+        seen = [tuple(values.probe(state[slot])) for slot in shared]
+        history = inputs.function(f"after {op}", U32, [state[inputs.history], *args, *seen])
+        masked = bool(op.effects & ops.WRITES)
+        self._set(inputs.history, history, masked)
+        for number, slot in enumerate(shared):
+            state.slots[slot] = values.unknown(slot.type, Address(f"shared {number}"), (history,))
+        if type is VOID:
+            return None
+        result = inputs.function(op.name, type, [history])
+        return values.merge(state[inputs.discarded], values.lift(type, None), result) if masked else result
+
+    def _uniform_load(self, pointer: Pointer) -> Value:
+        self._event(_BARRIER, VOID, [])
+        loaded = self._load(pointer)
+        self._event(_BARRIER, VOID, [])
+        return loaded

@@ -1,0 +1,284 @@
+"""Proves things about terms, in questions that are kept small.
+
+A question is first asked of just the top of its terms, with a variable for everything below. What is proved of the
+variables holds of the terms, and the solver remembers such questions, which come up again and again.
+"""
+
+from __future__ import annotations
+
+import heapq
+import threading
+import weakref
+from collections.abc import Callable, Container, Iterable, Sequence
+from itertools import product
+
+from ...semantics.algebra import Value
+from ...semantics.symbolic import INPUT, Symbolic, Term, subterms
+from ..solver import Answer, Question, Solver
+from .state import Path
+from .values import Elements, Unproved, Values
+
+Fact = tuple[Path | None, Term]
+"""A condition that holds wherever the path does."""
+
+_Kept = dict[Term, None]
+
+_EFFORT = 0.25
+_LARGEST_GUESS = 1500
+_NEAR = 7
+"""How many levels of its terms a question keeps, when it is asked with the conditions of the path."""
+_RULE_HEIGHT = 4
+"""How far above the place where two terms part they may turn out equal, before only the whole is tried."""
+_COMMUTATIVE = frozenset({"add", "mul", "and_", "or_", "xor", "eq", "same"})
+
+
+class _Shared:
+    """One solver for each thread, since its process takes longer to start than most checks take."""
+
+    local = threading.local()
+    QUESTIONS = 20_000
+    """A solver remembers every question, so it is replaced after this many."""
+
+    def __init__(self) -> None:
+        self.solver = Solver(jobs=1, seconds=60)
+        self.asked = 0
+        self.close = weakref.finalize(self, self.solver.close)
+
+    @classmethod
+    def ask(cls, question: Question) -> Answer:
+        shared = getattr(cls.local, "shared", None)
+        if shared is None or shared.asked > cls.QUESTIONS:
+            shared = cls.local.shared = cls()
+        shared.asked += 1
+        try:
+            return shared.solver.submit(question).answer()
+        except BaseException:
+            cls.local.shared = None
+            shared.close()
+            raise
+
+
+class Oracle:
+    def __init__(self, values: Values, patience: int) -> None:
+        self.values = values
+        self.patience = patience
+        """How many more questions may go without a proof, before only final ones are asked."""
+        self.facts: dict[Term, Callable[[bool], Sequence[Fact]]] = {}
+        """What is known of an input. The argument says whether costly facts are wanted too."""
+        self.models: list[dict[Term, Value]] = []
+        """Values that refuted a whole question. They may not be reachable, but are good places to look."""
+        self.gave_up = False
+        """Whether the last whole question was too hard, rather than false."""
+        self._equal: dict[Term, list[tuple[Path, Term]]] = {}
+        self._tried: dict[tuple[Term, Term, Path], tuple[Term, int]] = {}
+
+    def prove(self, goal: Term, path: Path, given: Sequence[Term] = (), whole: bool = True) -> bool:
+        """Without `whole`, it is only a guess that deserves little effort."""
+        if goal is self.values.true or self._ask(goal, _top([goal], 3), []):
+            return True
+        return self._near(goal, _top([goal], _NEAR), path, given) or (whole and self.whole(goal, path, given))
+
+    def _near(self, goal: Term, kept: _Kept, path: Path, given: Sequence[Term] = ()) -> bool:
+        """Asks with those conditions of the path, and facts, that have something in common with the goal."""
+        apart = {condition: _top([condition], _NEAR) for condition in (*given, *path.conditions())}
+        context: list[Term] = []
+        seen: set[Term] = set()
+        pending = _mentioned(kept, goal)
+        for _ in range(3):
+            seen.update(pending)
+            near = {fact: _top([fact], _NEAR) for fact in self._facts(pending, path, False)}
+            for condition, top in list(apart.items()):
+                if not seen.isdisjoint(_mentioned(top, condition)):
+                    near[condition] = apart.pop(condition)
+            pending = {}
+            for condition, top in near.items():
+                context.append(condition)
+                kept = kept | top
+                pending |= {term: None for term in _mentioned(top, condition) if term not in seen}
+        return self._ask(goal, kept, context)
+
+    def whole(self, goal: Term, path: Path, given: Sequence[Term] = ()) -> bool:
+        """Asks with all that is known. A refutation is added to `models`."""
+        context, seen = [*given, *path.conditions()], set()
+        pending = [goal, *context]
+        while pending:
+            terms = [term for term in subterms(pending) if term not in seen]
+            seen.update(terms)
+            pending = self._facts(terms, path, True)
+            context += pending
+        values = self.values
+        answer = _Shared.ask(Question(values.all([*context, values.not_(goal)]), effort=_EFFORT))
+        self.gave_up = answer.status == "unknown"
+        self.patience -= 4 * self.gave_up
+        if answer.status == "found":
+            self.models.append(answer.values)
+        return answer.status == "impossible"
+
+    def _facts(self, terms: Iterable[Term], path: Path, costly: bool) -> list[Term]:
+        values, found = self.values, []
+        for term in terms:
+            for where, fact in self.facts[term](costly) if term in self.facts else ():
+                premises = where.conditions(where.common(path)) if where else []
+                found.append(values.any([values.not_(values.all(premises)), fact]))
+        return found
+
+    def _ask(self, goal: Term, kept: _Kept, context: Sequence[Term]) -> bool:
+        """Asks with a variable in place of each term that is not kept."""
+        scratch = Symbolic()
+        copies: dict[Term, Term] = {}
+
+        def copy(term: Term) -> Term:
+            if term not in copies:
+                if term.is_constant:
+                    copies[term] = scratch.constant(term.kind, term.payload)
+                elif term in kept:
+                    copies[term] = _rebuilt(scratch, term, tuple([copy(arg) for arg in term.args]))
+                else:
+                    copies[term] = scratch.variable(str(len(copies)), term.kind)
+            return copies[term]
+
+        question = scratch.all([scratch.not_(copy(goal)), *map(copy, context)])
+        return _Shared.ask(Question(question, effort=_EFFORT, guess=True)).status == "impossible"
+
+    def known_as(self, term: Term, path: Path) -> Term:
+        """The term of the first side that this one has been proved equal to, or else itself."""
+        return next((other for where, other in self._equal.get(term, ()) if path.implies(where)), term)
+
+    def adopt(self, wanted: Value, found: Value, path: Path, final: bool = False) -> Value:
+        """`found`, with each part that is proved to be an allowed value of that part of `wanted` replaced by it.
+
+        The two sides thus go on with the same terms, and later questions are only about later differences.
+        """
+        if wanted is found or (self.patience <= 0 and not final):
+            return found
+        if isinstance(found, tuple):
+            return tuple([self.adopt(a, b, path, final) for a, b in zip(wanted, found, strict=True)])
+        if isinstance(found, Elements):
+            return wanted if self._same_elements(wanted, found, path, final) else found
+        if not isinstance(found, Term) or wanted.kind != found.kind:
+            return found
+        found = self._descend(wanted, found, path)[0]
+        if found is wanted or self.whole(self._allowed(wanted, found, _apart(wanted, found)[0]), path):
+            return self._learn(wanted, found, path)
+        self.patience -= 1
+        if final:
+            raise Unproved
+        return found
+
+    def _same_elements(self, wanted: Elements, found: Elements, path: Path, final: bool) -> bool:
+        if wanted.form == found.form == "listed" and self.adopt(wanted.parts, found.parts, path) == wanted.parts:
+            return True
+        mine, theirs = tuple(self.values.probe(wanted)), tuple(self.values.probe(found))
+        return bool(self.adopt(mine, theirs, path, final) == mine)
+
+    def _learn(self, wanted: Term, found: Term, path: Path) -> Term:
+        self._equal.setdefault(found, []).append((path, wanted))
+        return wanted
+
+    def _descend(self, wanted: Term, found: Term, path: Path) -> tuple[Term, int]:
+        """Tries operands before the whole. Gives `found` as far as it is adopted, and how many levels have failed."""
+        if wanted is found or any(
+            other is wanted and path.implies(where) for where, other in self._equal.get(found, ())
+        ):
+            return wanted, 0
+        key = (wanted, found, path)
+        if key not in self._tried:
+            rebuilt, failed = found, 0
+            if _head(wanted) == _head(found):
+                pairs = [self._descend(a, b, path) for a, b in zip(_matched(wanted, found), found.args, strict=True)]
+                rebuilt = _rebuilt(self.values, found, tuple([term for term, _ in pairs]))
+                failed = max((levels for _, levels in pairs), default=0)
+            if rebuilt is wanted or (failed < _RULE_HEIGHT and self._equals(wanted, rebuilt, path)):
+                self._tried[key] = self._learn(wanted, found, path), 0
+            else:
+                self._tried[key] = rebuilt, failed + 1
+        return self._tried[key]
+
+    def _equals(self, wanted: Term, found: Term, path: Path) -> bool:
+        if self.patience <= 0:
+            return False
+        mine, _, shared = _apart(wanted, found)
+        goal = self._allowed(wanted, found, mine)
+        edge = set(shared)
+        kept = _top([goal], None, edge)
+        if len(kept) > _LARGEST_GUESS:
+            return False
+        return self._ask(goal, kept, []) or self._near(goal, kept | _top(shared, _NEAR - 2), path)
+
+    def _allowed(self, wanted: Term, found: Term, own: Iterable[Term]) -> Term:
+        """That `found` is what `wanted` gives, for some way to make the choices that are `wanted`'s own."""
+        values = self.values
+        same = values.apply("same", wanted.kind, (wanted, found))
+        choices = [term for term in own if term.is_choice and term.kind in ("bool", found.kind)]
+        options = [(values.false, values.true) if term.kind == "bool" else (found, found) for term in choices]
+        if not choices:
+            return same
+        ways = product(*options) if len(choices) <= 3 else zip(*options, strict=True)
+        return values.any([same, *(values.substitute(same, dict(zip(choices, way, strict=True))) for way in ways)])
+
+
+def _head(term: Term) -> tuple[object, ...]:
+    return term.name, term.domain, term.payload, len(term.args), *(arg.kind for arg in term.args)
+
+
+def _likeness(first: Term, second: Term, depth: int = 3) -> float:
+    if first is second:
+        return 2
+    if not depth or not first.args or _head(first) != _head(second):
+        return 0
+    pairs = zip(_matched(first, second, depth - 1), second.args, strict=True)
+    return 0.5 + sum(_likeness(a, b, depth - 1) for a, b in pairs) / len(first.args) / 2
+
+
+def _matched(wanted: Term, found: Term, depth: int = 3) -> tuple[Term, ...]:
+    """The operands of `wanted`, swapped if they may be and then look more like those of `found`."""
+    if wanted.name not in _COMMUTATIVE:
+        return wanted.args
+    orders = (wanted.args, wanted.args[::-1])
+    return max(orders, key=lambda args: sum(_likeness(a, b, depth) for a, b in zip(args, found.args, strict=True)))
+
+
+def _rebuilt(algebra: Symbolic, term: Term, args: tuple[Term, ...]) -> Term:
+    if term.name == INPUT:
+        return algebra.uninterpreted(term.payload, args, term.kind)
+    return algebra.apply(term.name, term.domain, args) if args else term
+
+
+def _top(roots: Iterable[Term], levels: int | None, edge: Container[Term] = ()) -> _Kept:
+    """The terms within so many levels of the roots, and above the edge."""
+    kept: _Kept = {}
+    level = list(roots)
+    while level and levels != 0:
+        level = [term for term in dict.fromkeys(level) if term not in kept and term not in edge]
+        kept |= dict.fromkeys(level)
+        level = [arg for term in level for arg in term.args]
+        levels = levels and levels - 1
+    return kept
+
+
+def _mentioned(kept: _Kept, root: Term) -> _Kept:
+    return {term: None for above in (root, *kept) for term in (above, *above.args) if not term.is_constant}
+
+
+def _apart(first: Term, second: Term) -> tuple[list[Term], list[Term], list[Term]]:
+    """The terms under the first alone, those under the second alone, and the highest that are under both."""
+    sides = {first: 1}
+    sides[second] = sides.get(second, 0) | 2
+    edge = {first: None, second: None}
+    heap = sorted((-term.order, term) for term in sides)
+    unshared = sum(side != 3 for side in sides.values())
+    # Operands are older than their users, so a term's sides are settled when it is the newest left.
+    while unshared:
+        term = heapq.heappop(heap)[1]
+        side = sides[term]
+        unshared -= side != 3
+        for arg in term.args:
+            old = sides.get(arg, 0)
+            if not old:
+                heapq.heappush(heap, (-arg.order, arg))
+            sides[arg] = old | side
+            unshared += (sides[arg] != 3) - (old in (1, 2))
+            if side != 3:
+                edge[arg] = None
+    mine, theirs, shared = ([term for term in edge if sides[term] == side] for side in (1, 2, 3))
+    return mine, theirs, shared

@@ -1,0 +1,120 @@
+"""Where a symbolic execution stands: the conditions that lead there, and what each variable holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...ir import Type
+from ...semantics.algebra import Value
+from ...semantics.symbolic import Term
+from .values import Step, Values
+
+
+class Path:
+    """A conjunction of conditions, as a node of a tree that both sides share."""
+
+    __slots__ = ("_children", "condition", "length", "parent")
+
+    def __init__(self, parent: Path | None = None, condition: Term | None = None) -> None:
+        self.parent = parent
+        self.condition = condition
+        self.length: int = parent.length + 1 if parent else 0
+        self._children: dict[Term, Path] = {}
+
+    def under(self, condition: Term) -> Path:
+        if condition.is_constant and condition.payload:
+            return self
+        return self._children.get(condition) or self._children.setdefault(condition, Path(self, condition))
+
+    def prefixes(self) -> Iterator[Path]:
+        path: Path | None = self
+        while path:
+            yield path
+            path = path.parent
+
+    def conditions(self, since: Path | None = None) -> list[Term]:
+        found, path = [], self
+        while path is not since and path.parent and path.condition is not None:
+            found.append(path.condition)
+            path = path.parent
+        return found[::-1]
+
+    def common(self, other: Path) -> Path:
+        first: Path = self
+        while first is not other:
+            if first.length < other.length:
+                first, other = other, first
+            assert first.parent
+            first = first.parent
+        return first
+
+    def implies(self, other: Path) -> bool:
+        return self.common(other) is other
+
+
+@dataclass(eq=False, slots=True)
+class Slot:
+    """A variable, or something else that execution changes. Only one that outlives a block has an `initial` value."""
+
+    name: str
+    type: Type
+    initial: Value = None
+    space: str = "function"
+    key: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    slot: Slot
+    steps: tuple[Step, ...] = ()
+    inside: tuple[Term, ...] = ()
+    """For each step into something of fixed length: whether it is in range."""
+
+
+class Need(NamedTuple):
+    """Anything may happen unless `holds`. For an index, `operands` are the index and the length."""
+
+    holds: Term
+    what: str
+    operands: tuple[Term, ...] = ()
+
+
+@dataclass(slots=True)
+class State:
+    path: Path
+    slots: dict[Slot, Value] = field(default_factory=dict)
+
+    def __getitem__(self, slot: Slot) -> Value:
+        return self.slots.get(slot, slot.initial)
+
+    def under(self, condition: Term) -> State | None:
+        """A copy for a branch, or None if the branch is never taken."""
+        if condition.is_constant and not condition.payload:
+            return None
+        return State(self.path.under(condition), dict(self.slots))
+
+
+def joined(values: Values, states: Sequence[State | None]) -> State | None:
+    """The one state that stands for several with exclusive paths. Taken last to first, they fold up as they forked."""
+    result = None
+    for state in reversed(states):
+        if state:
+            result = _join(values, state, result) if result else state
+    return result
+
+
+def _join(values: Values, first: State, second: State) -> State:
+    path = first.path.common(second.path)
+    mine, theirs = first.path.conditions(path), second.path.conditions(path)
+    forked = bool(mine and theirs) and values.not_(mine[0]) is theirs[0]
+    if not (forked and len(mine) == len(theirs) == 1):
+        path = path.under(values.any([values.all(mine), values.all(theirs)]))
+    choice = mine[0] if forked else values.all(mine)
+    slots = {}
+    for slot in {**first.slots, **second.slots}:
+        yes, no = first[slot], second[slot]
+        if yes is not None and no is not None:
+            slots[slot] = values.merge(choice, yes, no)
+    return State(path, slots)

@@ -1,0 +1,48 @@
+"""Operations that mean a sequence of others, so that the interpreter and the symbolic executor need know only those."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from ..ir import Op, Param, Terms, Type, Value, ops
+from ..ir.types import F32, U32, VOID, Texture, vector
+from ..rules import Definition, Native
+
+
+def expansion(op: Op, type: Type, arg_types: tuple[Type, ...]) -> Definition | None:
+    """The pattern that the operation stands for. Its effects happen in the order of its operands."""
+    if isinstance(op, Native):
+        return op.definition(type, arg_types)
+    return _builtin_expansion(op, type, arg_types) if op.name in _EXPANDED else None
+
+
+_EXPANDED = {"atomicSub", "atomicStore", "fwidth", "fwidthCoarse", "fwidthFine", "textureSampleBaseClampToEdge"}
+
+
+@lru_cache(maxsize=256)
+def _builtin_expansion(op: Op, type: Type, arg_types: tuple[Type, ...]) -> Definition | None:
+    terms = Terms()
+    params = tuple(Param(arg_type, "") for arg_type in arg_types)
+
+    def call(name: str, type: Type, *args: Value) -> Value:
+        return terms.term(ops.BUILTINS[name], type, args)
+
+    result: Value
+    if op.name == "atomicSub":
+        result = call("atomicAdd", type, params[0], terms.term(ops.SUB, type, (terms.zero(type), params[1])))
+    elif op.name == "atomicStore":
+        assert type is VOID
+        result = call("atomicExchange", arg_types[1], *params)
+    elif op.name.startswith("fwidth"):
+        slopes = [call(op.name.replace("fwidth", axis), type, *params) for axis in ("dpdx", "dpdy")]
+        result = terms.term(ops.ADD, type, tuple(call("abs", type, slope) for slope in slopes))
+    else:
+        texture, sampler, coords = params
+        if isinstance(texture.type, Texture) and texture.type.external:
+            return None
+        pair = coords.type
+        size = terms.term(ops.CONVERT, pair, (call("textureDimensions", vector(U32, 2), texture, terms.u32(0)),))
+        low = terms.term(ops.DIV, pair, (terms.filled(pair, 0.5), size))
+        inside = call("clamp", pair, coords, low, terms.term(ops.SUB, pair, (terms.filled(pair, 1), low)))
+        result = call("textureSampleLevel", type, texture, sampler, inside, terms.zero(F32))
+    return Definition(params, (result,))

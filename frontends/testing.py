@@ -1,0 +1,42 @@
+"""Helpers for testing your own transforms."""
+
+from __future__ import annotations
+
+import os
+
+from retint.engine.diagnostics import CompileError
+from retint.engine.ir import Module
+from retint.engine.transforms.manager import Manager, Transform
+from retint.engine.verify.steps import Verdicts
+
+from .inputs import read_file
+from .wgsl import parse_module
+
+
+def assert_keeps_meaning(
+    transform: Transform, *shaders: str | os.PathLike[str] | Module, allow_unknown: bool = False
+) -> None:
+    """Fails unless the transform leaves valid IR that is proved to mean the same, for each text, path or module."""
+    __tracebackhide__ = True
+    if not shaders:
+        raise ValueError("give at least one shader")
+    for shader in shaders:
+        if isinstance(shader, os.PathLike):
+            module = parse_module(read_file(os.fspath(shader)).text, filename=os.fspath(shader))
+        else:
+            module = parse_module(shader) if isinstance(shader, str) else shader
+        try:
+            result = Manager([transform], validate=True, verify=True).run(module)
+        except CompileError as error:
+            lines = [str(part) for diagnostic in error.diagnostics for part in (diagnostic, *diagnostic.notes)]
+            raise AssertionError("\n".join(lines)) from None
+        steps = result.data.ensure(Verdicts).steps
+        if not steps:
+            raise AssertionError(
+                f"nothing was checked: {transform.name} has keeps_meaning = False, or left no function"
+            )
+        for step in steps:
+            if step.result.verdict == "unknown" and not allow_unknown:
+                raise AssertionError(
+                    f"{step.transform} on '{step.function}' of {module.source.filename}: {step.result}"
+                )
