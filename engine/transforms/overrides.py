@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping
 from numbers import Real
+from typing import cast
 
 from ..diagnostics import CompileError
 from ..ir import Const, Data, Function, Global, Module, Node, Override, Term, Type, Value, ops
@@ -68,7 +70,7 @@ def _converted(number: object, type: Type) -> Data:
     """WebGPU's conversion of a JavaScript number: an integer is truncated, and anything out of range is an error."""
     if not isinstance(number, Real):
         raise EvaluationError(f"{number!r} is not a number")
-    if not (number < 2**1023 and -number < 2**1023):
+    if not abs(cast(float, number)) <= sys.float_info.max:
         raise EvaluationError(f"the value {number} cannot be represented as '{type}'")
     if type is BOOL:
         return bool(number)

@@ -91,10 +91,10 @@ class OpenGLEntryPointIO(CanonicalizeEntryPointIO):
 
     def write(self, stage: Stage, member: Member, value: Value) -> None:
         assert member.io
-        builder = stage.builder
-        if member.io.builtin == "sample_mask":
+        builder, builtin = stage.builder, member.io.builtin
+        if builtin == "sample_mask":
             member, value = replace(member, type=I32), builder.convert(value, I32)
-        elif member.io.builtin == "position":
+        elif builtin == "position":
             x, y, z, w = (part(builder, value, lane) for lane in range(4))
             depth = builder.binary(ops.SUB, builder.binary(ops.MUL, z, 2), w)
             value = builder.construct(member.type, x, builder.op(ops.NEG, F32, y), depth, w)

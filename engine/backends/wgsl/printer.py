@@ -97,7 +97,7 @@ class WgslPrinter(Printer):
     # Types and constants
 
     def spell_type(self, type: Type) -> str:
-        if isinstance(type, Vector | Matrix) and type.scalar in self.suffixes:
+        if isinstance(type, Vector | Matrix) and type.scalar and type.scalar in self.suffixes:
             return type.name.partition("<")[0] + self.suffixes[type.scalar]
         if isinstance(type, Pointer):
             access = f", {type.access}" if type.space == "storage" else ""
