@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from math import isfinite
+from functools import lru_cache, partial
+from math import inf, isfinite
 
 from ..ir import ops
 from ..ir.ops import Op
 from ..ir.terms import child_data
-from ..ir.types import Array, Struct, Type
-from .algebra import ABSTRACT_INT, FLOAT_KINDS, INTEGER_RANGE, LARGEST_FLOAT, TRANSCENDENTAL, Primitive, Value
+from ..ir.types import F16, F32, Array, Struct, Type, with_scalar
+from .algebra import (
+    ABSTRACT_FLOAT,
+    ABSTRACT_INT,
+    FLOAT_KINDS,
+    INTEGER_RANGE,
+    LARGEST_FLOAT,
+    TRANSCENDENTAL,
+    Primitive,
+    Value,
+    map_scalars,
+)
 from .arguments import ARGUMENT_CHECKS, EvaluationError, known_lanes
-from .concrete import Concrete
+from .concrete import CONCRETE, Concrete, rounding
 from .meanings import meaning
 from .overloads import resolve
 
@@ -62,11 +72,19 @@ def _within(low: float, high: float, kind: str, plain: Primitive) -> Primitive:
     return checked
 
 
+def _in_f16_range(wide: Primitive) -> Primitive:
+    nearest = rounding("f16")
+    return lambda a, b: nearest(exact) if abs(exact := wide(a, b)) <= LARGEST_FLOAT["f16"] else inf
+
+
 class _Checked(Concrete):
     def primitive(self, name: str, kind: str) -> Primitive:
         plain, target = super().primitive(name, kind), name.removeprefix("to_")
         if target in LARGEST_FLOAT:
             return _within(-LARGEST_FLOAT[target], LARGEST_FLOAT[target], target, plain)
+        if kind == "f16" and name in _SYMBOLS:
+            # A result just past the largest f16 may round down or overflow. Chrome refuses it, and so do we.
+            return _finite(name, kind, _in_f16_range(CONCRETE.primitive(name, ABSTRACT_FLOAT)))
         if kind in FLOAT_KINDS:
             return _finite(name, kind, plain) if name in _MAY_LEAVE_THE_FINITE else plain
         if kind == ABSTRACT_INT and target in INTEGER_RANGE:
@@ -114,9 +132,26 @@ def _quotient_fits(types: Sequence[Type], args: Sequence[Value]) -> None:
             raise _unrepresentable("div", (INTEGER_RANGE[kind][0], -1), kind)
 
 
+def _remainder_of_halves(param_types: tuple[Type, ...], result_type: Type) -> Callable[..., Value]:
+    """Worked out in f32, as Chrome does, so that a quotient too large for f16 is no error."""
+    wide = with_scalar(result_type, F32)
+    compute = constant_evaluator(ops.REM, tuple(with_scalar(type, F32) for type in param_types), wide)
+    return lambda lhs, rhs: convert_constant(compute(lhs, rhs), wide, result_type)
+
+
+def _abstract_bits(number: int) -> Value:
+    """The specification allows only what fits a u32. Chrome also takes what fits an i32, and shaders rely on it."""
+    source = _CHECKED.of(ABSTRACT_INT)
+    return source.to_u32(number) if number >= 0 else source.of("i32").to_u32(source.to_i32(number))
+
+
 @lru_cache(maxsize=2048)
 def constant_evaluator(op: Op, param_types: tuple[Type, ...], result_type: Type) -> Callable[..., Value]:
     """`evaluate_constant`, prepared for one overload."""
+    if op is ops.REM and result_type.scalar is F16:
+        return _remainder_of_halves(param_types, result_type)
+    if op is ops.BITCAST and str(param_types[0].scalar) == ABSTRACT_INT:
+        return partial(map_scalars, _abstract_bits)
     compute = meaning(_CHECKED if op is ops.SHL else _WRAPPING, op, param_types, result_type)
     check = ARGUMENT_CHECKS.get(op.name)
     if check is None:

@@ -26,6 +26,7 @@ from ..ir.types import (
     Type,
     Vector,
     matrix,
+    nested_types,
     pointer,
     vector,
     with_scalar,
@@ -103,11 +104,10 @@ def is_builtin(name: str) -> bool:
 
 
 def _constructible(type: Type) -> bool:
-    if isinstance(type, Struct):
-        return all(_constructible(member.type) for member in type.members)
-    if isinstance(type, Array):
-        return isinstance(type.count, int) and _constructible(type.element)
-    return type.scalar is not None
+    return all(
+        isinstance(part.count, int) if isinstance(part, Array) else isinstance(part, Struct) or part.scalar is not None
+        for part in nested_types(type)
+    )
 
 
 def _parts(type: object) -> tuple[object, ...]:

@@ -38,16 +38,22 @@ class Answer:
 class Question:
     """A condition on its way through the solver."""
 
-    def __init__(self, condition: Term, samples: int = 0) -> None:
-        """With `samples`, only that many concrete inputs are tried, and nothing is proved."""
+    def __init__(self, condition: Term, samples: int = 0, effort: float = 1.0, guess: bool = False) -> None:
+        """`effort` multiplies the solver's. A `guess` gets only the cheap attempts, and what is found is not shrunk.
+
+        With `samples`, only that many concrete inputs are tried, and nothing is proved.
+        """
         terms = subterms([condition])
         self.formula = flatten(terms)
-        self.samples = samples
+        self.manner = (effort, samples, guess)
         self._inputs = {position: term for position, term in enumerate(terms) if term.name == INPUT}
         self.reply: Future[_Reply] | None = None
         if condition.is_constant:
             self.reply = Future()
             self.reply.set_result(("found" if condition.payload else "impossible", {}, False))
+
+    def is_answered(self) -> bool:
+        return self.reply is not None and self.reply.done()
 
     def answer(self) -> Answer:
         """Wait for it. The question must have been submitted."""
@@ -70,7 +76,7 @@ class Solver:
         self.effort = effort
         self.seconds = seconds
         self._threads = ThreadPoolExecutor(jobs or usable_cores())
-        self._replies: dict[tuple[Formula, int], Future[_Reply]] = {}
+        self._replies: dict[tuple[Formula, float, int, bool], Future[_Reply]] = {}
         self._lock = threading.Lock()
         self._children: list[subprocess.Popen[bytes]] = []
         self._idle: list[subprocess.Popen[bytes]] = []
@@ -85,7 +91,7 @@ class Solver:
     def submit(self, question: Question) -> Question:
         """Start on a question. One that equals an earlier question but for its labels shares that answer."""
         if question.reply is None:
-            key = (question.formula, question.samples)
+            key = (question.formula, *question.manner)
             with self._lock:
                 if key not in self._replies:
                     self._replies[key] = self._threads.submit(self._ask, *key)
@@ -125,7 +131,7 @@ class Solver:
             self._children.append(child)
             return child
 
-    def _ask(self, formula: Formula, samples: int) -> _Reply:
+    def _ask(self, formula: Formula, effort: float, samples: int, guess: bool) -> _Reply:
         child = self._take_child()
         if child is None:
             return "unknown", {}, True
@@ -133,7 +139,7 @@ class Solver:
         deadline = threading.Timer(self.seconds, child.kill)
         deadline.start()
         try:
-            pickle.dump((formula, self.effort, samples), child.stdin)
+            pickle.dump((formula, self.effort * effort, samples, guess), child.stdin)
             child.stdin.flush()
             finding = pickle.load(child.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):

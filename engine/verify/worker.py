@@ -60,14 +60,14 @@ def _solve(replay: Replay, script: Script, make_solver: Callable[[Any], Any], li
     return inputs
 
 
-def _attempts(replay: Replay, effort: float) -> Iterator[Callable[[], Finding]]:
+def _attempts(replay: Replay, effort: float, guess: bool) -> Iterator[Callable[[], Finding]]:
     """Cheap ways first, then each again with more room."""
     formula = replay.formula
     products = {at for at, step in enumerate(formula) if is_product(formula, step)}
     rounding = products | {at for at, step in enumerate(formula) if rounds(step)}
     arithmetic = any(step.name in ("mul", "div", "rem") and step.domain not in FLOAT_KINDS for step in formula)
     samples = max(_SEARCH_STEPS // len(formula), 8)
-    for room in (effort, effort * 12):
+    for room in (effort,) if guess else (effort, effort * 12):
         if rounding:
             yield partial(_solve, replay, BitVectors(formula, rounding), _congruence, room)
             yield partial(search, replay, int(samples * room))
@@ -79,15 +79,15 @@ def _attempts(replay: Replay, effort: float) -> Iterator[Callable[[], Finding]]:
         yield partial(search, replay, int(samples * room * 4))
 
 
-def answer(formula: Formula, effort: float, samples: int) -> Finding:
+def answer(formula: Formula, effort: float, samples: int, guess: bool) -> Finding:
     """Inputs that do make the formula true, a proof that none do, or nothing. With `samples`, only search."""
     replay = Replay(formula)
-    for attempt in [partial(search, replay, samples)] if samples else _attempts(replay, effort):
+    for attempt in [partial(search, replay, samples)] if samples else _attempts(replay, effort, guess):
         finding = attempt()
         if isinstance(finding, str):
             return finding
         if finding is not None and replay.holds(finding):
-            return shrink(replay, finding)
+            return finding if guess else shrink(replay, finding)
     return None
 
 

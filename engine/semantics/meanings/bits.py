@@ -97,10 +97,12 @@ def _pack_normalised(low: float, scale: int, s: Scalars, e: Value) -> Value:
 
     def field(x: Value) -> Value:
         limited = minimum(s, s.const(1.0), maximum(s, s.const(low), x))
-        usual = s.to_i32(s.floor(s.add(s.const(0.5), s.mul(s.const(scale), limited))))
-        return s.algebra.unspecified("packed NaN", (x,), usual, lambda: is_nan(s, x))
+        return s.to_i32(s.floor(s.add(s.const(0.5), s.mul(s.const(scale), limited))))
 
-    return pack(i32, map(field, e))
+    def has_nan() -> Value:
+        return reduce(s.of("bool").or_, (is_nan(s, x) for x in e))
+
+    return s.algebra.unspecified(f"packed NaN times {scale}", e, pack(i32, map(field, e)), has_nan)
 
 
 def _unpack_normalised(kind: str, count: int, scale: int, u32: Scalars, word: Value) -> Value:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import repeat
 
 from ...ir.terms import child_data, zero_data
-from ...ir.types import ABSTRACT_INT, F16, Matrix, Type, Vector, child_count
+from ...ir.types import F16, Matrix, Type, Vector, child_count
 from ..algebra import Algebra, Scalars, Value, map_scalars, scalars_of
 from .bits import pack, unpack
 from .numeric import Meaning, convert
@@ -76,7 +76,7 @@ def _convert(algebra: Algebra, arg_types: Sequence[Type], result: Type) -> Meani
 
 def _bitcast(algebra: Algebra, arg_types: Sequence[Type], result: Type) -> Meaning:
     [type] = arg_types
-    if type is result or type.scalar is ABSTRACT_INT:
+    if type is result:
         return _convert(algebra, arg_types, result)
     u32, source, target = algebra.of("u32"), primitives_of(algebra, type), primitives_of(algebra, result)
     to_word = source.to_bits if source.is_float else partial(convert, source, u32)

@@ -1,0 +1,270 @@
+"""What must be shown of one instance of a rule, as symbolic conditions that must be impossible."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from ..ir import Value as Pattern
+from ..ir.types import VOID
+from ..rules import Bound, Formula, Instance
+from ..semantics.algebra import FLOAT_KINDS, LARGEST_FLOAT, UNBOUNDED, Value, scalars_of
+from ..semantics.meanings import prepare_patterns
+from ..semantics.meanings.numeric import convert, maximum, minimum
+from ..semantics.symbolic import INPUT, Symbolic, Term, subterms
+from .effects import Effects, unknown_value
+from .refinement import may_differ, specified, usual
+
+
+@dataclass(frozen=True)
+class Obligation:
+    """One way for a rule to be wrong. `failure` is true of the inputs on which it is wrong in that way."""
+
+    complaint: str
+    failure: Term
+    compared: tuple[Term, Term] | None = None
+    """The two scalars that must agree, where that is what is asked."""
+    sampled: bool = False
+    """Whether it is only tested on concrete inputs."""
+
+
+@dataclass
+class Claim:
+    """An instance in symbolic form."""
+
+    instance: Instance | Bound
+    algebra: Symbolic = field(default_factory=partial(Symbolic, choices=True))
+    hypotheses: list[Term] = field(default_factory=list)
+    obligations: list[Obligation] = field(default_factory=list)
+    patterns: dict[Pattern, Value] = field(default_factory=dict)
+    """The value of each parameter and operation in the rule's text."""
+    inputs: dict[str, Value] = field(default_factory=dict)
+    results: dict[str, Value] = field(default_factory=dict)
+    """Those two are what a counterexample shows, by the words that it shows them with."""
+    doubt: str | None = None
+    """Why a difference between the sides would not be a real one: they call functions that the prover cannot relate."""
+    obstacle: str | None = None
+    """Why nothing can be proved at all."""
+
+    def hypothesis_groups(self) -> list[tuple[set[Term], Term]]:
+        """The hypotheses, joined where they share variables. Each group comes with its variables."""
+        groups: list[tuple[set[Term], Term]] = []
+        for hypothesis in self.hypotheses:
+            variables = variables_in(hypothesis)
+            joined = [group for group in groups if group[0] & variables]
+            groups = [group for group in groups if not group[0] & variables]
+            conjunction = self.algebra.all([*(group[1] for group in joined), hypothesis])
+            groups.append((variables.union(*(group[0] for group in joined)), conjunction))
+        return groups
+
+
+def variables_in(term: Term) -> set[Term]:
+    return {part for part in subterms([term]) if part.name == INPUT and not part.args}
+
+
+def _conjuncts(condition: Term) -> Iterator[Term]:
+    if condition.name == "and_":
+        for part in condition.args:
+            yield from _conjuncts(part)
+    else:
+        yield condition
+
+
+class _Sides:
+    """Evaluates the patterns of an instance on one set of variables."""
+
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
+        params, constants = claim.instance.params, getattr(claim.instance, "constants", ())
+        self.arguments = [unknown_value(claim.algebra.variable, str(param.name), param.type) for param in params]
+        self.varying = [
+            scalar
+            for param, value in zip(params, self.arguments, strict=True)
+            if param.type.scalar and param not in constants
+            for scalar in scalars_of(value)
+        ]
+
+    def run(self, root: Pattern, found: Term | None = None) -> tuple[Value, Effects, list[tuple[str, Term]]]:
+        """A pattern's value, its effects, and the preconditions that it needs. Its atomic finds `found`, if given."""
+        algebra = self.claim.algebra
+
+        def contents(number: int, kind: str) -> Term:
+            return algebra.variable(f"atomic {number}", kind) if found is None else found
+
+        effects = Effects(algebra, self.varying, contents)
+        algebra.requirements = []
+        values = prepare_patterns(algebra, effects.lookup, self.claim.instance.params, [root])(*self.arguments)
+        self.claim.patterns.update(values)
+        return values[root], effects, algebra.requirements
+
+    def assume(self, *conditions: Term) -> None:
+        self.claim.hypotheses += [part for condition in conditions for part in _conjuncts(condition)]
+
+
+def claim_of(instance: Instance | Bound) -> Claim:
+    claim = Claim(instance)
+    if isinstance(instance, Bound):
+        _state_bound(claim, instance)
+    else:
+        _state_rewrite(claim, instance)
+    return claim
+
+
+def _state_rewrite(claim: Claim, instance: Instance) -> None:
+    algebra, sides = claim.algebra, _Sides(claim)
+    if instance.condition:
+        sides.assume(*scalars_of(sides.run(instance.condition)[0]))
+    right, right_effects, needs = sides.run(instance.right)
+    # The left side's one atomic step must be matched by one step of the right side. The others must change nothing.
+    steps = right_effects.accesses
+    step = next((access for access in reversed(steps) if access.new is not access.old), steps[-1] if steps else None)
+    left, left_effects, granted = sides.run(instance.left, step.old if step else None)
+    sides.assume(*(condition for _, condition in granted))
+
+    for name, condition in needs:
+        complaint = f"the right side is undefined: the precondition of {name} does not hold"
+        claim.obligations += [Obligation(complaint, algebra.not_(part)) for part in _conjuncts(condition)]
+    if instance.left.type is not VOID:
+        claim.results.update({"left side": left, "right side": right})
+        for pair in zip(scalars_of(left), scalars_of(right), strict=True):
+            claim.obligations += _agreement(claim, *pair, instance.rule.tolerance)
+
+    for access in left_effects.accesses:
+        new = step.new if step else access.old
+        claim.inputs["the atomic, before"] = access.old
+        claim.results.update({"the atomic, after the left side": access.new, "the atomic, after the right side": new})
+        claim.obligations.append(_equality(algebra, "the sides leave different values in the atomic", access.new, new))
+        for other in steps:
+            claim.obligations.append(
+                _equality(algebra, "the sides use different atomics", access.pointer, other.pointer)
+            )
+    for other in steps:
+        if other is not step or not left_effects.accesses:
+            claim.inputs["the atomic, at the right side's extra step"] = other.old
+            complaint = "the right side changes the atomic in an extra step, which other invocations can see"
+            claim.obligations.append(_equality(algebra, complaint, other.old, other.new))
+    _compare_calls(claim, left_effects, right_effects)
+    if instance.constants and left_effects.calls:
+        claim.doubt = claim.doubt or f"the prover does not know what {instance.left.op} gives for a constant"
+
+
+def _compare_calls(claim: Claim, left: Effects, right: Effects) -> None:
+    if [label for label, _ in left.events] != [label for label, _ in right.events] or len(left.accesses) > 1:
+        claim.obstacle = "the sides have different effects, which the prover cannot compare"
+        return
+    for (label, before), (_, after) in zip(left.events, right.events, strict=True):
+        name = label.partition("(")[0]
+        claim.results.update({f"left side's {name}": tuple(before[1:]), f"right side's {name}": tuple(after[1:])})
+        complaint = f"the sides give {name} different arguments"
+        claim.obligations += [_equality(claim.algebra, complaint, *pair) for pair in zip(before, after, strict=True)]
+    strangers = dict.fromkeys(name for call, name in right.calls.items() if call not in left.calls)
+    if strangers:
+        claim.doubt = f"the prover does not know what the right side's {' and '.join(strangers)} gives"
+
+
+def _equality(algebra: Symbolic, complaint: str, left: Term, right: Term) -> Obligation:
+    return Obligation(complaint, may_differ(algebra, left, right), (left, right))
+
+
+def _agreement(claim: Claim, left: Term, right: Term, tolerance: float | None) -> list[Obligation]:
+    algebra = claim.algebra
+    if tolerance is None or left.kind not in FLOAT_KINDS:
+        return [_equality(algebra, "the sides differ", left, right)]
+    f32, s = algebra.of("f32"), algebra.of(left.kind)
+    exact, approximate = (convert(s, f32, side) for side in (usual(algebra, left), right))
+    size = f32.select(f32.lt(f32.abs(exact), f32.const(1.0)), f32.const(1.0), f32.abs(exact))
+    close = f32.le(f32.abs(f32.sub(approximate, exact)), f32.mul(f32.const(tolerance), size))
+    floats = [term for term in subterms([left]) if term.name == INPUT and not term.args and term.kind in FLOAT_KINDS]
+    finite = [_is_finite(algebra, term) for term in (exact, *floats)]
+    failure = algebra.all([*finite, specified(algebra, left), algebra.not_(close)])
+    return [Obligation(f"the sides differ by more than {tolerance}", failure, sampled=True)]
+
+
+def _is_finite(algebra: Symbolic, term: Term) -> Value:
+    s = algebra.of(term.kind)
+    return s.le(s.abs(term), s.const(LARGEST_FLOAT[term.kind]))
+
+
+class _Ranges:
+    """The formulas of a bound, over variables for what is known of each operand."""
+
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
+        self.numbers = claim.algebra.of(UNBOUNDED)
+        self.hypotheses: list[Term] = []
+        """What the formulas evaluated so far take for granted."""
+
+    def number(self, scalar: Term) -> Value:
+        return convert(self.claim.algebra.of(scalar.kind), self.numbers, scalar)
+
+    def holds(self, fact: str, limit: Value, scalar: Term) -> Value:
+        algebra, z = self.claim.algebra, self.numbers
+        if fact != "bits":
+            return z.le(limit, self.number(scalar)) if fact == "low" else z.le(self.number(scalar), limit)
+        pattern = self.number(convert(algebra.of(scalar.kind), algebra.of("u32"), scalar))
+        return z.eq(z.and_(pattern, limit), pattern)
+
+    def value(self, formula: Formula) -> Value:
+        algebra, z = self.claim.algebra, self.numbers
+        if isinstance(formula, int):
+            return z.const(formula)
+        assert isinstance(formula, tuple)
+        operator, *operands = formula
+        if operator in ("low", "high", "bits"):
+            param = operands[0]
+            assert isinstance(param, Pattern)
+            lanes, label = scalars_of(self.claim.patterns[param]), f"{operator}({param.name})"
+            limit = self.number(algebra.variable(label, "u32" if operator == "bits" else lanes[0].kind))
+            self.claim.inputs[label] = limit
+            self.hypotheses += [self.holds(operator, limit, lane) for lane in lanes]
+            return limit
+        args = list(map(self.value, operands))
+        if operator in _DEFINED_IF:
+            self.hypotheses.append(_DEFINED_IF[operator](z, args[-1]))
+        if operator == "&&":
+            return algebra.all(args)
+        if operator == "-" and len(args) == 1:
+            return z.neg(*args)
+        return getattr(z, _PRIMITIVES[operator])(*args) if operator in _PRIMITIVES else _DERIVED[operator](z, *args)
+
+
+_PRIMITIVES = {
+    **{"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "&": "and_", "|": "or_", "^": "xor"},
+    **{"<<": "shl", ">>": "shr", "log2": "log2", "<": "lt", "<=": "le", "==": "eq"},
+}
+_DERIVED: dict[str, Value] = {
+    "min": minimum,
+    "max": maximum,
+    ">": lambda z, a, b: z.lt(b, a),
+    ">=": lambda z, a, b: z.le(b, a),
+    "!=": lambda z, a, b: z.of("bool").not_(z.eq(a, b)),
+}
+_DEFINED_IF: dict[str, Value] = {
+    **dict.fromkeys(("/", "%"), lambda z, b: z.of("bool").not_(z.eq(b, z.const(0)))),
+    **dict.fromkeys(("<<", ">>"), lambda z, n: z.of("bool").and_(z.le(z.const(0), n), z.lt(n, z.const(64)))),
+    "log2": lambda z, a: z.lt(z.const(0), a),
+}
+
+
+def _state_bound(claim: Claim, bound: Bound) -> None:
+    algebra, sides = claim.algebra, _Sides(claim)
+    left, _, granted = sides.run(bound.left)
+    sides.assume(*(condition for _, condition in granted))
+    claim.results["result"] = left
+    if bound.condition is not None:
+        ranges = _Ranges(claim)
+        sides.assume(ranges.value(bound.condition))
+        known = ranges.hypotheses
+    else:
+        known = []
+    for fact, formula in bound.facts.items():
+        ranges = _Ranges(claim)
+        limit = claim.results[fact] = ranges.value(formula)
+        for lane in scalars_of(left):
+            # What is known of the other lanes says nothing of this one, and would make each lane a new question.
+            operands = variables_in(lane)
+            unused = {scalar for value in sides.arguments for scalar in scalars_of(value)} - operands
+            relevant = [fact for fact in dict.fromkeys(known + ranges.hypotheses) if not variables_in(fact) & unused]
+            failure = algebra.all([*relevant, algebra.not_(ranges.holds(fact, limit, lane))])
+            claim.obligations.append(Obligation(f"the result is outside its '{fact}'", failure))
