@@ -189,8 +189,7 @@ class ExpressionChecker(Context):
         if is_skipped and (self.terms_only or self.is_early(right) or self.ignored_faults > faults):
             self.facts.dropped.append(steps)
             return left
-        if isinstance(left, Const) and not is_skipped:
-            outer += steps
+        if isinstance(left, Const) and not is_skipped and not steps:
             return right
         if self.terms_only or self.is_early(right) or _is_harmless(steps, right):
             outer += steps

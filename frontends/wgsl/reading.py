@@ -55,7 +55,7 @@ def _check(module: Module, features: Features, uniformity_analysis: bool) -> lis
     elif lowering.is_collective and not lowering.error_count:
         from .uniformity import analyse
 
-        found += analyse(module, lowering.cuts)
+        found += analyse(module, lowering.cuts, subgroup_scope="subgroup_uniformity" in features.usable)
     return found
 
 

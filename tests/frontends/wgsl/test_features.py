@@ -25,6 +25,7 @@ USES = [
     ("uniform_buffer_standard_layout", f"struct A {{ a: f32 }} struct B {{ a: f32, b: A }} {BOUND}<uniform> u: B;"),
     ("uniform_buffer_standard_layout", f"struct A {{ a: f32 }} struct B {{ a: A, b: f32 }} {BOUND}<uniform> u: B;"),
     ("subgroup_id", f"enable subgroups; {COMPUTE}(@builtin(num_subgroups) count: u32) {{}}"),
+    ("subgroup_uniformity", "enable subgroups; fn f() { if subgroupAny(true) { _ = subgroupAdd(1u); } }"),
     ("texture_and_sampler_let", "fn f(s: sampler) { let copy = s; }"),
     ("texture_formats_tier1", f"{BOUND} t: texture_storage_2d<r8unorm, write>;"),
     ("linear_indexing", f"{COMPUTE}(@builtin(workgroup_index) index: u32) {{}}"),
