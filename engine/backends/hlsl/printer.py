@@ -59,8 +59,8 @@ class HlslPrinter(CPrinter):
         super().__init__(module)
         self._slots = slots
         self._is_fxc = is_fxc
-        # FXC lets the variable of a `for` outlive its loop.
-        self.reuses_names = not is_fxc
+        # FXC lets the variable of a `for` outlive its loop, and evaluates both operands of `&&`.
+        self.reuses_names = self.short_circuits = not is_fxc
         self._block_names: dict[Global, str] = {}
         self._interfaces: dict[Type, bool] = {}
         """The structs that entry points take and give, and whether each holds the outputs of a fragment shader."""

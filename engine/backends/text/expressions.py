@@ -15,6 +15,7 @@ from ...ir.types import F16, F32, I32, U32, Array, Matrix, Pointer, Scalar, Stru
 from ...rules import Native
 from .literals import float_text
 from .names import Namer, ReservedWords
+from .short_circuits import AND_THEN, OR_ELSE
 from .templates import (
     ANY,
     COMPARISON,
@@ -48,6 +49,7 @@ OPERATORS: Mapping[str, Spelling] = {
 """WGSL's spelling of the operators and constructors, for a target's table to start from."""
 
 _METHODS = {ops.LOAD: "load", ops.ACCESS: "access", ops.INDEX: "index", ops.CALL: "call", ops.KEEP: "keep"}
+_METHODS |= dict.fromkeys((AND_THEN, OR_ELSE), "short_circuit")
 
 
 class ExpressionPrinter(ABC):
@@ -224,6 +226,9 @@ class ExpressionPrinter(ABC):
 
     def call(self, node: Call) -> Expr:
         return f"{self.function_names[node.callee]}({self.arguments(node.args)})", PRIMARY
+
+    def short_circuit(self, inst: Inst) -> Expr:
+        return self.render(f"{{0}} {inst.op.symbol} {{1}}", inst.type, (*inst.args, *inst.blocks[0][-1].args))
 
     def keep(self, node: Node) -> Expr:
         return self.expr(node.args[0])

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from ...ir import Call, Const, Function, Inst, Loop, Node, Term, ops
 from ...ir.builder import MAX_TERM_DEPTH
-from ...ir.types import VOID, Pointer
+from ...ir.types import Pointer
 from .steps import Footprint, Memory, Step, Steps
 from .templates import ONCE, REPEATEDLY, Template
 
@@ -55,16 +55,26 @@ class Plan:
         """Whether the statement only gives a name to something without effects, so that another may move past it."""
         return inst.op in _NAMED and inst not in self._effectful
 
+    def is_operator(self, short_circuit: Inst) -> bool:
+        """Whether its right operand needs no statements."""
+        return all(inst in self.absent for inst in short_circuit.blocks[0][:-1])
+
+    def _is_harmless(self, short_circuit: Step) -> bool:
+        """Whether the right operand writes nothing, and nests little enough to stand in any expression."""
+        inside = self.steps.all[short_circuit.position + 1 : short_circuit.end]
+        deepest = max(step.depth + _depth(step.inst) for step in inside)
+        return short_circuit.depth + deepest <= MAX_TERM_DEPTH and not any(step.writes for step in inside)
+
     def _decide(self, step: Step) -> None:
         inst = step.inst
         is_read = inst.op.effects == ops.READS
         if not step.uses and (is_read or inst.op is ops.DEFINE):
             self.absent.add(inst)
             return
-        inline = step.uses > 0 and inst.op not in _NAMED and self._can_move(step, is_read)
+        inline = step.uses > 0 and inst.op is not ops.VAR and inst.op is not ops.LET and self._can_move(step, is_read)
         if inline:
             self.absent.add(inst)
-            if not is_read:
+            if not is_read and inst.op is not ops.DEFINE:
                 self.unprinted.add(inst)
                 self._effectful.add(self.steps.all[step.last].inst)
         if step.operands:
@@ -73,7 +83,7 @@ class Plan:
             self._next_read[memory] = step.position
         for memory in step.writes:
             self._next_write[memory] = step.position
-        if step.writes or step.is_jump:
+        if step.writes or (step.is_jump and not inline):
             self._next_effect = step.position
 
     def _can_move(self, step: Step, is_read: bool) -> bool:
@@ -83,7 +93,11 @@ class Plan:
                 return False
         if inst.op is ops.LOAD and _is_plain_variable(inst):
             return step.uses == 1 or not inst.name
-        if step.uses > 1 or step.depth + _depth(inst) > MAX_TERM_DEPTH or inst.type is VOID:
+        if step.uses > 1 or step.depth + _depth(inst) > MAX_TERM_DEPTH:
+            return False
+        if inst.op is ops.DEFINE:
+            return site.block is step.block and self._next_effect >= site.position
+        if inst.blocks and not (self.is_operator(inst) and self._is_harmless(step)):
             return False
         spelling = self._spelling(inst)
         if isinstance(spelling, Template) and spelling.is_statement:

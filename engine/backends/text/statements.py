@@ -11,6 +11,7 @@ from ...ir.types import VOID, Matrix, Pointer, Struct, Type
 from ...ir.walk import jumps
 from .expressions import ExpressionPrinter
 from .inlining import Plan
+from .short_circuits import AND_THEN, OR_ELSE, recover_short_circuits
 from .steps import Footprint
 from .templates import PRIMARY, UNARY_OPERAND, Template
 
@@ -45,6 +46,8 @@ class Printer(ExpressionPrinter):
     """How many statements the last part of a `for` may hold."""
     discard: ClassVar[str] = "discard;"
     loop_attribute = ""
+    short_circuits = True
+    """Whether `&&` and `||` skip their right operand."""
     reuses_names = True
     """Whether a name may be declared again in a function once its scope has closed."""
 
@@ -62,6 +65,7 @@ class Printer(ExpressionPrinter):
         self._statements: dict[ops.Op, Callable[[Any], None]] = {
             **dict.fromkeys(_DECLARING, lambda inst: self.line(self._declaration(inst) + ";")),
             ops.STORE: lambda inst: self.line(self.store(inst) + ";"),
+            **dict.fromkeys((AND_THEN, OR_ELSE), self._short_circuit_statement),
             ops.IF: self.branch,
             ops.SWITCH: self.switch,
             ops.BREAK: lambda inst: self.line("break;"),
@@ -124,6 +128,8 @@ class Printer(ExpressionPrinter):
 
     def _plan(self, function: Function) -> Plan:
         if function not in self._plans:
+            if self.short_circuits:
+                recover_short_circuits(function)
             self._plans[function] = Plan(function, self.spelling, self._footprint)
         return self._plans[function]
 
@@ -281,6 +287,22 @@ class Printer(ExpressionPrinter):
         if isinstance(value, Term) and value.op is ops.NOT and value not in self.known:
             return self.text(value.args[0])
         return f"!{self.text(value, UNARY_OPERAND)}"
+
+    def _short_circuit_statement(self, inst: Inst) -> None:
+        if self.plan.is_operator(inst):
+            self.operation(inst)
+            return
+        *statements, right = self.present(inst.blocks[0])
+        if name := self.predeclared.get(inst):
+            self.line(f"{name} = {self.text(inst.args[0])};")
+        else:
+            name = self.namer.local(inst.name or "v")
+            self.line(self.declaration(name, inst.type, inst.args[0], variable=True) + ";")
+        scope = self.open("if " + self.condition_format.format(name if inst.op is AND_THEN else f"!{name}"))
+        self.statements(statements)
+        self.line(f"{name} = {self.text(right.args[0])};")
+        self.close(scope)
+        self.adopt(inst, name)
 
     def branch(self, branch: If) -> None:
         keyword = "if"

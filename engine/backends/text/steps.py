@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from ...ir import Block, Call, Function, Inst, Loop, Node, Term, Value, ops
 from ...ir.types import Pointer, Sampler, Texture, Type
 from ...ir.walk import jumps
+from .short_circuits import AND_THEN, OR_ELSE, RIGHT_OPERAND
 from .templates import ONCE, PERHAPS, REPEATEDLY, Template
 
 Memory: TypeAlias = str | Inst
@@ -17,8 +18,8 @@ _INVOCATIONS = "invocations"
 """Stands for which invocations are still running, which `discard` changes and a derivative depends on."""
 _SHARED = ("workgroup", "storage", "handle")
 _EVERYTHING = (*_SHARED, "function", "private", "output", _INVOCATIONS)
-_STRUCTURE = frozenset({ops.VAR, ops.LET, ops.DEFINE})
-_JUMPS = frozenset({ops.IF, ops.SWITCH, ops.LOOP, ops.BREAK_IF, *ops.TERMINATORS})
+_STRUCTURE = frozenset({ops.VAR, ops.LET, ops.DEFINE, RIGHT_OPERAND})
+_JUMPS = frozenset({ops.IF, ops.SWITCH, ops.LOOP, ops.BREAK_IF, *ops.TERMINATORS, AND_THEN, OR_ELSE})
 
 
 def is_handle(type: Type) -> bool:
@@ -41,7 +42,7 @@ class Step:
         "position", "reads", "site", "uses", "writes",
     )  # fmt: skip
     end: int
-    """For a loop: the position after all that it holds."""
+    """The position after it and all that it holds."""
     first: int
     """The position of the first statement that mentions it."""
     last: int
@@ -130,6 +131,7 @@ class Steps:
             else:
                 for inner in inst.blocks:
                     self._forget(self._add_block(inner, loop))
+            step.end = len(self.all)
         return named
 
     def _add_loop(self, loop: Loop, step: Step) -> None:
@@ -144,7 +146,6 @@ class Steps:
                 del named[len(named) - len(late) :]
         self._forget(self._add_block(loop.continuing, step))
         self._forget(named)
-        step.end = len(self.all)
 
     def _add_operands(self, node: Node, operands: list[tuple[Step, int]], outer: int) -> None:
         spelling = self._spelling(node)
