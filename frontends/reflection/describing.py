@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from retint.engine.diagnostics import CompileError
-from retint.engine.ir import Function, Global, Module, Override, Type, Value
+from retint.engine.ir import Const, Data, Function, Global, Module, Override, Type, Value
 from retint.engine.ir.types import IO, Struct, round_up
 from retint.engine.transforms.overrides import OverrideValues
 
@@ -28,9 +28,13 @@ def describe(module: Module, overrides: Mapping[str | int, float]) -> Reflection
     )
 
 
+def _known(value: Value) -> Data:
+    return value.data if isinstance(value, Const) else None
+
+
 def _override(override: Override, values: OverrideValues) -> OverrideInfo:
     try:
-        value = values.of(override)
+        value = _known(values.value(override))
     except CompileError:
         value = None  # A default that cannot be worked out is an error only for a pipeline that needs it.
     return OverrideInfo(override.name or "", override.type.name, override.id, override.default is None, value)
@@ -46,7 +50,7 @@ def _entry_point(
     return EntryPoint(
         function.name,
         function.stage,
-        tuple(values.of(values.positive(size, "a workgroup size")) for size in function.workgroup_size) or None,
+        tuple(_known(values.positive(size, "a workgroup size")) for size in function.workgroup_size) or None,
         _workgroup_bytes([values.type(variable.store) for variable in variables if variable.space == "workgroup"]),
         [variable for param in function.params for variable in _flattened(param.name, param.type, param.io)],
         _flattened(None, function.result, function.result_io),

@@ -176,6 +176,11 @@ class Expressions:
         def second(type=type, allowed=lambda number: True):
             return self.operand(type, depth, allowed)
 
+        def shift_count():
+            count = second(counts, lambda number: number < 32)
+            # naga refuses a large constant in one lane, even if the others are not constant.
+            return node("($ + $)", count, self.leaf("u32", 0)) if self.portable and lanes > 1 else count
+
         def field():
             return self.value("u32", depth), second("u32", lambda number: number < 33)
 
@@ -183,7 +188,7 @@ class Expressions:
             *[lambda: node(f"($ {self.pick('+', '-', '*', '+', '-')} $)", first(), second(beside))] * 4,
             *[lambda: node(f"($ {self.pick('&', '|', '^')} $)", first(), second())] * 2,
             *[lambda: node(f"($ {self.pick('/', '%')} $)", first(), second(beside, bool))] * 3,
-            *[lambda: node(f"($ {self.pick('<<', '>>')} $)", first(), second(counts, lambda n: n < 32))] * 2,
+            *[lambda: node(f"($ {self.pick('<<', '>>')} $)", first(), shift_count())] * 2,
             lambda: node(f"({self.pick('~', '-' if scalar == 'i32' else '~')}$)", first()),
             lambda: call(self.pick("min", "max"), first(), second()),
             lambda: call("clamp", first(), second(), first()),

@@ -1,0 +1,107 @@
+"""What the instructions do, on lavapipe."""
+
+import numpy as np
+import pytest
+
+import retint
+from tests.support import run, spirv_dis, validate
+
+BUFFERS = """
+@group(0) @binding(0) var<storage> input: array<u32>;
+@group(0) @binding(1) var<storage, read_write> output: array<u32>;
+"""
+
+
+def kernel(body, declarations=""):
+    return f"{BUFFERS} {declarations} @compute @workgroup_size(1) fn main() {{ {body} }}"
+
+
+def outputs(source, given, count, **options):
+    return run(source, "spirv", {"input": given, "output": [0] * count}, **options)["output"].tolist()
+
+
+@pytest.mark.parametrize("version", ["1.3", "1.5"])
+@pytest.mark.parametrize("count", [3, 40])
+def test_aggregates_pass_between_buffers_and_other_memory(version, count):
+    source = f"""
+        struct Item {{ turn: mat2x2f, tags: array<u32, 2> }}
+        @group(0) @binding(0) var<storage> input: array<Item, {count}>;
+        @group(0) @binding(1) var<storage, read_write> output: array<Item, {count}>;
+        var<workgroup> staged: array<Item, {count}>;
+        @compute @workgroup_size(1) fn main() {{ staged = input; staged[1].tags[1] += 1000; output = staged; }}
+    """
+    given = np.arange(6 * count, dtype="f4").view("u4").tolist()
+    assert outputs(source, given, len(given), spirv_version=version) == [*given[:11], given[11] + 1000, *given[12:]]
+
+
+def test_values_take_indices_that_are_not_constant():
+    body = """
+        const table = array(array(1u, 2u), array(3u, 4u));
+        for (var i = 0u; i < 2u; i++) {
+            let made = array(input[i], 10u * i);
+            if i == 0u { output[4] = made[input[1]]; }
+            output[i] = table[i][input[i]] + made[1u - i];
+            output[2u + i] = u32(mat2x2f(5, 6, f32(i), 8)[i][input[0]]);
+        }
+    """
+    assert outputs(kernel(body), [0, 1], 5) == [1, 5, 5, 1, 0]
+
+
+@pytest.mark.parametrize("optimise", [False, True])
+def test_continuing_does_not_use_what_a_continue_skipped(optimise):
+    body = """
+        var i = 0u;
+        loop {
+            let before = input[i];
+            switch before { case 0u: { continue; } default: { if before == 2u { break; } output[1] += 100u; } }
+            output[0] += before * 3u + 1u;
+            continuing { output[1] += before * 3u + 1u; i++; break if i == 3u; }
+        }
+    """
+    assert outputs(kernel(body), [1, 0, 2], 2, optimise=optimise) == [11, 112]
+
+
+def test_blocks_that_control_never_reaches_are_valid():
+    function = """
+        fn pick(x: u32) -> u32 {
+            loop { if x == 0u { return 5u; } else { switch x { case 1u, default: { return 6u; } } } continuing { } }
+        }
+    """
+    assert outputs(kernel("output[0] = pick(input[0]); output[1] = pick(input[1]);", function), [0, 9], 2) == [5, 6]
+
+
+def test_atomics_and_uniform_loads():
+    declarations = "var<workgroup> count: atomic<i32>; var<workgroup> plain: u32;"
+    body = """
+        atomicStore(&count, -5);
+        output[0] = u32(-atomicMax(&count, i32(input[0])));
+        let missed = atomicCompareExchangeWeak(&count, 4, 9);
+        let hit = atomicCompareExchangeWeak(&count, 3, 8);
+        plain = u32(missed.exchanged) + 2u * u32(hit.exchanged) + 4u * u32(hit.old_value);
+        output[1] = workgroupUniformLoad(&plain);
+        output[2] = u32(workgroupUniformLoad(&count));
+    """
+    assert outputs(kernel(body, declarations), [3], 3) == [5, 14, 8]
+
+
+def test_a_tie_in_a_signed_pack_rounds_up():
+    body = "output[0] = pack4x8snorm(vec4f(f32(input[0]) / -2)); output[1] = pack4x8unorm(vec4f(f32(input[0]) / 2));"
+    assert outputs(kernel(body), [1], 2) == [0xC1C1C1C1, 0x80808080]
+
+
+def test_nothing_wasteful_is_written():
+    body = "for (var i = 0u; i < 8u; i++) { output[i] = u32(length(vec2f(f32(i), 1) * f32(input[i / 2u]))); }"
+    text = spirv_dis(validate(kernel(body), "spirv").code)
+    assert "OpVectorTimesScalar" in text
+    assert "OpSelectionMerge" not in text
+
+
+def test_a_native_of_a_user_with_an_unknown_spelling_is_an_error_at_its_use(tmp_path):
+    rules = tmp_path / "mine.rules"
+    rules.write_text(
+        '@spelling("OpNoSuchThing") native spirv.flip(x: u32) { ~x }\n'
+        "polyfill flip(x: u32) for spirv { ~x => spirv.flip(x) }"
+    )
+    with pytest.raises(retint.CompileError, match=r"no instruction for 'spirv\.flip'") as raised:
+        retint.compile(kernel("output[0] = ~input[0];"), target="spirv", rules=[rules])
+    assert raised.value.diagnostics[0].line == 4
