@@ -57,7 +57,7 @@ class Native(Op, ABC):
     target: str | None
     cost: int
     spelling: str
-    """Each `{0}`, `{1}` stands for an argument, `{type}` for the result type, and `{r0}`, `{r1}` for several results."""
+    """`{0}` and `{1}` stand for arguments, `{type}` for the result type, `{r0}` and `{r1}` for several results."""
 
     @abstractmethod
     def definition(self, type: Type, arguments: tuple[Type, ...]) -> Definition:
@@ -110,7 +110,7 @@ class Bound:
 
 @dataclass(eq=False)
 class Rule(ABC):
-    """A declaration. A `rule` offers an equal form, a `polyfill` also bans its left side, and a `bound` gives ranges."""
+    """A `rule` offers an equal form, a `polyfill` also bans its left side, and a `bound` gives ranges."""
 
     name: str
     kind: Literal["rule", "polyfill", "bound"]
@@ -142,18 +142,27 @@ class Rule(ABC):
 
 @dataclass(eq=False)
 class RuleSet:
-    """The rules in force for one target and one choice of settings. Keep and reuse it: compiled rules are kept by it."""
+    """The rules in force for one target and one choice of settings. Reuse it, since look-ups are cached by it."""
 
     target: str
     rules: Sequence[Rule]
-    _by_root: dict[str, list[Rule]] = field(init=False, default_factory=dict)
+    _rewrites: dict[str, list[Rule]] = field(init=False, default_factory=dict)
+    _bounds: dict[str, list[Rule]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         for rule in self.rules:
-            self._by_root.setdefault(rule.root, []).append(rule)
+            (self._bounds if rule.kind == "bound" else self._rewrites).setdefault(rule.root, []).append(rule)
 
-    def rooted_at(self, op: Op) -> Sequence[Rule]:
-        return self._by_root.get(op.name, ())
+    def rewrites(self, op: Op) -> bool:
+        """Whether any rule or polyfill is rooted at `op`."""
+        return op.name in self._rewrites
 
-    def instances_at(self, signature: Signature) -> list[Instance | Bound]:
-        return [instance for rule in self.rooted_at(signature.op) for instance in rule.instances_at(signature)]
+    def rewrites_at(self, signature: Signature) -> list[Instance]:
+        return [one for one in _instances_at(self._rewrites, signature) if isinstance(one, Instance)]
+
+    def bounds_at(self, signature: Signature) -> list[Bound]:
+        return [one for one in _instances_at(self._bounds, signature) if isinstance(one, Bound)]
+
+
+def _instances_at(by_root: Mapping[str, list[Rule]], signature: Signature) -> list[Instance | Bound]:
+    return [instance for rule in by_root.get(signature.op.name, ()) for instance in rule.instances_at(signature)]

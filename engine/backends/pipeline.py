@@ -32,6 +32,6 @@ def pipeline(target: Target, options: Options, rules: Callable[[Settings], RuleS
         *((True, transform) for transform in target.lowering(options)),
         (True, Saturate(rules)),
         (options.loop_bounding, BoundLoops()),
-        (True, Place(speculate=bool(options.buffer_guards and options.texture_guards))),
+        (True, Place(speculate=not target.guards or bool(options.buffer_guards and options.texture_guards))),
     ]
     return Manager([transform for wanted, transform in steps if wanted], verify=options.verify)

@@ -126,7 +126,7 @@ class Builder:
             self.block = outer
 
     @contextmanager
-    def counting(self, start: Value, end: int, step: int = 1) -> Iterator[Value]:
+    def counting(self, start: Value, end: Value | int, step: Value | int = 1) -> Iterator[Value]:
         """Builds inside `for (var i = start; i < end; i += step)`, and gives the u32 `i`."""
         counter = self.var("i", U32, start)
         loop = self.loop("for")

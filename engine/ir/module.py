@@ -31,7 +31,7 @@ class Function:
     subgroup_size: Value | None = None
     must_use: bool = False
     static_uses: list[Global | Override] = field(default_factory=list)
-    """What the source of this function and its callees mentions, even in `_ = x` or in code that never runs.
+    """What its source mentions, even in `_ = x` or in code that never runs; for an entry point, its callees' too.
 
     WebGPU builds layouts and demands overrides from this. Transforms do not keep it up to date.
     """

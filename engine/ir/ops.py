@@ -43,6 +43,8 @@ LET = Op("let", CONTROL)
 """`(value)`: a copy that no rule sees through, and that is never a const-expression or an override-expression."""
 DEFINE = Op("define", CONTROL)
 """`(term)`: work the term out here, for the uses that follow in scope. Only a hint, left by placement."""
+MARK = Op("mark", CONTROL)
+"""Does nothing. It stands where something became known, for `PIN` to name. Placement removes both."""
 STORE = Op("store", WRITES)
 """`(pointer, value)`"""
 CALL = Op("call", CONTROL)
@@ -76,6 +78,8 @@ SPLAT = Op("splat")
 CONVERT = Op("convert")
 """`(value)`: WGSL's value conversion to the result type, which has the same shape."""
 BITCAST = Op("bitcast")
+PIN = Op("pin")
+"""`(value, mark)`: the value, but only where `mark` has run, since a guard was dropped for what is known there."""
 KEEP = Op("keep")
 """`(value)`: only in rules. The operations written inside it are closed to rewriting and bans."""
 

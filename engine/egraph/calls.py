@@ -1,0 +1,66 @@
+"""Rules that are rooted at a call with effects. The call has a place in the skeleton, so it is replaced right there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import get_args
+
+from ..ir import Builder, Const, Inst, Module, Term, Value, ops
+from ..ir.walk import instructions, rewrite
+from ..rules import Instance, RuleSet, Signature, Tier
+
+_TIERS = get_args(Tier)
+
+
+def rewrite_calls(module: Module, rules: RuleSet, fired: Callable[[Inst, Instance], object] | None = None) -> None:
+    """Replaces each call that a polyfill bans, by the polyfill of the earliest tier."""
+
+    def polyfill_for(inst: Inst) -> Instance | None:
+        found = [
+            instance
+            for instance in (rules.rewrites_at(Signature.of(inst)) if rules.rewrites(inst.op) else ())
+            if instance.rule.kind == "polyfill" and _bindings(instance, inst) is not None
+        ]
+        return min(found, key=lambda instance: _TIERS.index(instance.rule.tier), default=None)
+
+    def expand(builder: Builder, inst: Inst, within: tuple[Instance, ...] = ()) -> Value | None:
+        instance = polyfill_for(inst)
+        if not instance:
+            return None
+        if instance in within:
+            names = ", ".join(one.rule.name for one in within)
+            raise module.source.error(f"the polyfills of `{inst.op}` lead back to it: {names}", inst.span)
+        if fired:
+            fired(inst, instance)
+        built = _bindings(instance, inst) or {}
+
+        def build(value: Value, kept: bool) -> Value:
+            if isinstance(value, Const):
+                return module.terms.const(value.type, value.data)
+            if value not in built and isinstance(value, Term):
+                if value.op is ops.KEEP:
+                    return build(value.args[0], True)
+                new = builder.op(value.op, value.type, *[build(arg, kept) for arg in value.args])
+                if isinstance(new, Inst):
+                    new.severity = inst.severity
+                    builder.block.pop()
+                    replaced = None if kept else expand(builder, new, (*within, instance))
+                    if not replaced:
+                        builder.block.append(new)
+                    new = replaced or new
+                built[value] = new
+            return built[value]
+
+        return build(instance.right, False)
+
+    if any(polyfill_for(inst) for function in module.functions for inst in instructions(function.body)):
+        rewrite(module, expand=expand)
+
+
+def _bindings(instance: Instance, call: Inst) -> dict[Value, Value] | None:
+    """The argument for each parameter, if the call fits."""
+    bound: dict[Value, Value] = {}
+    for param, arg in zip(instance.left.args, call.args, strict=True):
+        if bound.setdefault(param, arg) is not arg or (param in instance.constants and not isinstance(arg, Const)):
+            return None
+    return bound

@@ -1,0 +1,38 @@
+"""Constant evaluation of terms, with the meaning that they have at run time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ..ir import Const, Data, Op, Term, Terms, Type
+from ..ir.types import F16
+from ..semantics.evaluate import evaluator, is_exact
+
+_LEAST_NORMAL = {True: 2.0**-14, False: 2.0**-126}
+"""By whether the type is f16."""
+
+
+def _is_portable(data: Data, least_normal: float) -> bool:
+    """No target has literals for infinities and NaNs, and some flush a subnormal one to zero."""
+    if isinstance(data, tuple):
+        return all(_is_portable(part, least_normal) for part in data)
+    return not isinstance(data, float) or not data or least_normal <= abs(data) < math.inf
+
+
+def evaluate(terms: Terms, op: Op, type: Type, args: Sequence[Const]) -> Const | None:
+    """The result, if the operation is pure and every device must agree on it."""
+    arg_types = tuple([arg.type for arg in args])
+    function = is_exact(op, arg_types) and evaluator(op, arg_types, type)
+    if not function or any(arg.data is None for arg in args):
+        return None
+    data = function(*[arg.data for arg in args])
+    return terms.const(type, data) if _is_portable(data, _LEAST_NORMAL[type.scalar is F16]) else None
+
+
+def fold(terms: Terms, term: Term) -> Const | None:
+    """The value of a term whose arguments are constants."""
+    for arg in term.args:
+        if type(arg) is not Const:
+            return None
+    return evaluate(terms, term.op, term.type, term.args)  # type: ignore[arg-type]

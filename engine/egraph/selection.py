@@ -1,0 +1,116 @@
+"""Which rules can fire on a module, and so which of its terms need to be in the e-graph at all.
+
+Most terms are the root of no rule, and most rules have no root in a given shader. Leaving both out is what makes
+saturation cheap. A rule that is selected runs on the whole e-graph.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
+
+from ..ir import Const, Op, Param, Term, Value, ops
+from ..rules import Bound, Instance, RuleSet, Signature
+from .encoding import commutes, inner_seal
+from .symbols import KEPT, OPEN, Seal
+
+Head: TypeAlias = Op | str | None
+"""The operation of an operand, or the text of its constant."""
+
+_ANY = "any"
+MAX_CACHED = 8192
+
+
+class Candidates(NamedTuple):
+    instances: tuple[Instance, ...]
+    reach: int
+    """How many levels of terms their left sides look at."""
+
+
+_NONE = Candidates((), 0)
+_caches: WeakKeyDictionary[RuleSet, dict[tuple[object, ...], Candidates]] = WeakKeyDictionary()
+
+
+def _head(value: Value, in_rule: bool = False) -> Head:
+    if isinstance(value, Term):
+        return value.op
+    return repr(value.data) if isinstance(value, Const) else _ANY if in_rule else None
+
+
+def _may_fire(instance: Instance, heads: tuple[Head, ...]) -> bool:
+    """A ban must reach every node, whatever its operands become. An optimising rule may be missed."""
+    if instance.rule.tier != "optimise":
+        return True
+
+    def fits(pattern: Value, head: Head) -> bool:
+        if isinstance(pattern, Param):
+            return pattern not in instance.constants or (isinstance(head, str) and head != _ANY)
+        # What a rule wraps round its operand, such as a cast, may undo whatever that operand turns out to be.
+        return _head(pattern) == head or (head == _ANY and len(heads) == 1)
+
+    patterns = instance.left.args
+    return all(map(fits, patterns, heads)) or (commutes(instance.left) and all(map(fits, patterns, heads[::-1])))
+
+
+def _sealed_terms(value: Value, seal: Seal, kept: Seal) -> Iterator[tuple[Term, Seal]]:
+    pending, seen = [(value, seal)], set()
+    while pending:
+        value, seal = found = pending.pop()
+        if isinstance(value, Term) and found not in seen:
+            seen.add(found)
+            if value.op is not ops.KEEP:
+                yield value, seal
+            pending += [(arg, kept if value.op is ops.KEEP else seal) for arg in value.args]
+
+
+class Selection:
+    def __init__(self, rules: RuleSet) -> None:
+        self.rules = rules
+        self.chosen: dict[tuple[Instance | Bound, Seal], None] = {}
+        self.complete: set[tuple[Signature, Seal]] = set()
+        """The operations whose polyfills are all chosen. Others occur only in conditions, and must not be extracted."""
+        self._cache = _caches.setdefault(rules, {})
+        if len(self._cache) > MAX_CACHED:
+            self._cache.clear()
+
+    def candidates(self, term: Term, in_rule: bool = False) -> Candidates:
+        """The rules that may fire with `term` as their root."""
+        if not self.rules.rewrites(term.op):
+            return _NONE
+        heads = tuple([_head(arg, in_rule) for arg in term.args])
+        key = (term.op, term.type, heads, *[arg.type for arg in term.args])
+        found = self._cache.get(key)
+        if found is None:
+            rooted = self.rules.rewrites_at(Signature.of(term))
+            instances = tuple(one for one in rooted if _may_fire(one, heads))
+            found = self._cache[key] = Candidates(instances, max([one.left.depth for one in instances], default=0))
+        return found
+
+    def add(self, term: Term, seal: Seal = OPEN, in_rule: bool = False) -> bool:
+        """Chooses the rules for `term` and for all that they make. Tells whether any of its own has a condition."""
+        self.complete.add((Signature.of(term), seal))
+        conditional = False
+        for instance in self.candidates(term, in_rule).instances:
+            if seal == OPEN or (seal == KEPT and instance.rule.tier == "target"):
+                conditional |= instance.condition is not None
+                if (instance, seal) not in self.chosen:
+                    self._choose(instance, seal)
+        return conditional
+
+    def _choose(self, instance: Instance, seal: Seal) -> None:
+        self.chosen[instance, seal] = None
+        made = list(_sealed_terms(instance.right, seal, inner_seal(instance)))
+        ranges_matter = [self.add(term, inner, in_rule=True) for term, inner in made]
+        if any(ranges_matter):
+            self._bound([term for term, inner in made if inner == OPEN])
+        if instance.condition:
+            asked = [term for term, _ in _sealed_terms(instance.condition, OPEN, OPEN)]
+            self._bound(asked)
+            if instance.rule.tier == "user":
+                for term in asked:
+                    self.add(term, in_rule=True)
+
+    def _bound(self, terms: list[Term]) -> None:
+        for term in terms:
+            self.chosen.update({(bound, OPEN): None for bound in self.rules.bounds_at(Signature.of(term))})

@@ -1,0 +1,112 @@
+"""One egglog e-graph for each thread, which keeps the rules that it has loaded from one module to the next."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from ..rules import Bound, Instance
+from .encoding import PRELUDE, Encoder, declaration
+from .symbols import Seal, Symbols
+
+MAX_USES = 300
+"""Each `push` and `pop` leaks a little, so the e-graph is renewed."""
+MAX_IDLE_RULES = 250
+"""Each loaded rule slows `push` down, and in egglog 13 the loading of the next."""
+
+_threads = threading.local()
+_importing = threading.Lock()
+
+
+@cache
+def _bindings() -> Any:
+    """egglog's extension module alone. The package around it takes thirty times as long to import."""
+    name = "egglog.bindings"
+    with _importing:
+        if name not in sys.modules:
+            package = importlib.util.find_spec("egglog")
+            spec = package and importlib.machinery.PathFinder.find_spec(name, package.submodule_search_locations)
+            if not spec or not spec.loader:
+                raise ModuleNotFoundError("retint needs the package egglog", name=name)
+            module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            # The module is not left in `sys.modules`, where a later `import egglog` would not bind it to the package.
+            sys.modules.pop(name, None)
+            return module
+    return sys.modules[name]
+
+
+class Session:
+    def __init__(self) -> None:
+        self.egraph = _bindings().EGraph()
+        self.symbols = Symbols()
+        self.instances: list[Instance | Bound] = []
+        """By the number that their egglog rules carry."""
+        self.uses = 0
+        self._rulesets: dict[tuple[Instance | Bound, Seal, bool], str] = {}
+        self._tables: set[str] = set()
+        self.run(PRELUDE)
+
+    def run(self, program: str) -> Any:
+        return self.egraph.run_program(*self.egraph.parse_program(program))
+
+    def declare(self, tables: Iterable[str]) -> None:
+        for table in tables:
+            if table not in self._tables:
+                self._tables.add(table)
+                self.run(declaration(table))
+
+    def ruleset(self, instance: Instance | Bound, seal: Seal, traced: bool) -> str:
+        """The name of the egglog ruleset that holds just this instance. Call it outside `scope`."""
+        key = (instance, seal, traced)
+        name = self._rulesets.get(key)
+        if name is None:
+            name = self._rulesets[key] = f"r{len(self.instances)}"
+            encoder = Encoder(self.symbols, name, len(self.instances), seal, traced)
+            self.instances.append(instance)
+            text = encoder.encode(instance)
+            self.declare(encoder.tables)
+            self.run(f"(ruleset {name}) {text}")
+        return name
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """What is added inside is gone afterwards."""
+        self.run("(push)")
+        yield
+        self.run("(pop)")
+
+    def load(self, rows: Mapping[str, Sequence[str]]) -> None:
+        """Adds lines of tab-separated numbers to input relations. A file is by far the fastest way into egglog."""
+        handle, path = tempfile.mkstemp(prefix="retint-")
+        quoted = path.replace("\\", "\\\\").replace('"', '\\"')
+        try:
+            for relation, lines in rows.items():
+                os.lseek(handle, 0, os.SEEK_SET)
+                with open(handle, "w", closefd=False) as file:
+                    file.write("".join(lines))
+                    file.truncate()
+                self.run(f'(input {relation} "{quoted}")')
+        finally:
+            os.close(handle)
+            os.unlink(path)
+        self.run("(run load 1)")
+
+
+@contextmanager
+def session(rules_needed: int) -> Iterator[Session]:
+    """This thread's session. One that an error interrupts is not used again."""
+    current: Session | None = _threads.__dict__.pop("session", None)
+    if not current or current.uses >= MAX_USES or len(current.instances) > rules_needed + MAX_IDLE_RULES:
+        current = Session()
+    current.uses += 1
+    yield current
+    _threads.session = current

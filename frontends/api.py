@@ -1,0 +1,94 @@
+"""Checking and compiling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+
+from retint.engine.diagnostics import Diagnostic, LineMap
+from retint.engine.ir import Module
+from retint.engine.recursion import deep_recursion
+
+from .keywords import CompileKeywords, OptionKeywords, SourceKeywords, split_keywords
+from .wgsl import parse_module
+
+if TYPE_CHECKING:
+    from retint.engine.backends.target import Output
+    from retint.engine.transforms.manager import DataMap, Manager
+
+Dump = Callable[[str, str], object]
+
+
+def parse(source: str | bytes, **reading: Unpack[SourceKeywords]) -> Module:
+    """The checked IR of a WGSL module. Raises `CompileError`."""
+    return parse_module(source, **reading)
+
+
+def check(source: str | bytes, **reading: Unpack[SourceKeywords]) -> list[Diagnostic]:
+    """The warnings for a WGSL module. Raises `CompileError` if it is not valid."""
+    return parse_module(source, **reading).warnings
+
+
+def pipeline(target: str = "hlsl", **options: Unpack[OptionKeywords]) -> Manager:
+    """The transforms that `compile` runs for `target`, as a new `Manager`. Change it, and pass it as `pipeline=`."""
+    from .compiling import Compiler
+
+    return Compiler(target, options).pipeline()
+
+
+def check_options(target: str, **keywords: Unpack[CompileKeywords]) -> None:
+    """Raises what `compile` would for these options and rule files, whatever the shader."""
+    from .compiling import Compiler
+
+    reading, options = split_keywords(keywords)
+    parse_module("", **reading)
+    Compiler(target, options).rules({})
+
+
+@overload
+def compile(
+    source: str | bytes | Module,
+    target: Literal["spirv"],
+    *,
+    pipeline: Manager | None = None,
+    dump: Dump | None = None,
+    **keywords: Unpack[CompileKeywords],
+) -> Output[bytes]: ...
+@overload
+def compile(
+    source: str | bytes | Module,
+    target: Literal["hlsl", "glsl", "msl", "wgsl"] = "hlsl",
+    *,
+    pipeline: Manager | None = None,
+    dump: Dump | None = None,
+    **keywords: Unpack[CompileKeywords],
+) -> Output[str]: ...
+@overload
+def compile(
+    source: str | bytes | Module,
+    target: str,
+    *,
+    pipeline: Manager | None = None,
+    dump: Dump | None = None,
+    **keywords: Unpack[CompileKeywords],
+) -> Output[str] | Output[bytes]: ...
+def compile(
+    source: str | bytes | Module,
+    target: str = "hlsl",
+    *,
+    pipeline: Manager | None = None,
+    dump: Dump | None = None,
+    **keywords: Unpack[CompileKeywords],
+) -> Output[str] | Output[bytes]:
+    """Compiles WGSL, or a module, which is left unchanged. Raises `CompileError`.
+
+    `pipeline` runs in place of the target's own. `dump` is given the name of each stage and the IR after it.
+    """
+    from .compiling import Compiler, own_module
+
+    reading, options = split_keywords(keywords)
+    compiler = Compiler(target, options)
+    with deep_recursion():
+        return compiler.compile(own_module(source, reading), pipeline, dump)

@@ -1,0 +1,68 @@
+"""Joins a target, its options and its rules. `check` needs none of this, so it is imported late."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from difflib import get_close_matches
+from os import PathLike
+from typing import Any
+
+from retint.engine.backends import load_target
+from retint.engine.backends.pipeline import pipeline
+from retint.engine.backends.target import Output
+from retint.engine.ir import Module
+from retint.engine.ir.clone import clone
+from retint.engine.options import Options
+from retint.engine.rules import RuleSet, Settings
+from retint.engine.transforms.manager import DataMap, Manager
+
+from .keywords import OptionKeywords, SourceKeywords
+from .rules.library import rule_set
+from .wgsl import parse_module
+
+
+def own_module(source: str | bytes | Module, reading: SourceKeywords) -> Module:
+    """A module that the caller may change."""
+    return clone(source) if isinstance(source, Module) else parse_module(source, **reading)
+
+
+def _options(keywords: OptionKeywords) -> Options:
+    known = sorted(OptionKeywords.__optional_keys__)
+    for name in keywords:
+        if name not in known:
+            hint = "".join(f": did you mean {near!r}?" for near in get_close_matches(name, known, 1))
+            raise TypeError(f"unknown option {name!r}{hint}")
+    given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
+    if isinstance(given.get("rules"), str | PathLike):
+        given["rules"] = [given["rules"]]
+    return Options(**given)
+
+
+class Compiler:
+    def __init__(self, target: str, options: OptionKeywords) -> None:
+        self.target = load_target(target)
+        self.options = self.target.settle(_options(options))
+
+    def rules(self, switches: Settings) -> RuleSet:
+        return rule_set(self.options, self.target.name, switches)
+
+    def pipeline(self) -> Manager:
+        return pipeline(self.target, self.options, self.rules)
+
+    def compile(
+        self,
+        module: Module,
+        manager: Manager | None = None,
+        dump: Callable[[str, str], object] | None = None,
+        data: DataMap | None = None,
+    ) -> Output[str] | Output[bytes]:
+        """Changes `module` on the way."""
+        data = DataMap() if data is None else data
+        if dump:
+            from retint.engine.ir.dump import dump as as_text
+
+            dump("parse", as_text(module))
+        Manager([manager or self.pipeline()], dump=dump).apply(module, data)
+        output = self.target.emit(module, self.options, data)
+        return replace(output, warnings=list(dict.fromkeys([*module.warnings, *output.warnings])))
