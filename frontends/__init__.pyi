@@ -9,6 +9,7 @@ from .builds.jobs import variants as variants
 from .builds.many import compile_many as compile_many
 from .equivalence import equivalent as equivalent
 from .explaining import explain as explain
+from .proving import Proof as Proof
 from .proving import prove as prove
 from .reflection import Reflection as Reflection
 from .reflection import reflect as reflect

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from retint.engine.diagnostics import CompileError, Diagnostic, Source
 
 from .wgsl.reading import read_source
+
+RulePaths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class RuleText(NamedTuple):
@@ -34,10 +36,10 @@ def read_file(path: str, filename: str | None = None) -> Source:
         raise unreadable(path, error) from None
 
 
-def read_rules(paths: Sequence[str | os.PathLike[str]], known: dict[str, RuleText] | None = None) -> list[RuleText]:
+def read_rules(paths: RulePaths, known: dict[str, RuleText] | None = None) -> list[RuleText]:
     """Each file once. `known` holds, and gains, those that need not be read again."""
     if isinstance(paths, str | os.PathLike):
-        raise TypeError("'rules' takes a list of paths")
+        paths = [paths]
     known = {} if known is None else known
     for path in paths:
         if (name := os.fspath(path)) not in known:

@@ -64,7 +64,10 @@ class Expressions(ExpressionChecker):
     def define(self, lets: Iterable[tree.Let]) -> None:
         for name, type, written in lets:
             value = self.value(written)
-            self.names[name.text] = self.fit(value, self.type(type), written) if type else self.concrete(value, written)
+            value = self.fit(value, self.type(type), written) if type else self.concrete(value, written)
+            if isinstance(value, Term) and value.name is None:
+                value.name = name.text  # For counterexamples.
+            self.names[name.text] = value
 
     def condition(self, node: ast.Expression | None) -> Value | None:
         return None if node is None else self._truth(self.value(node), "a condition", node)

@@ -88,7 +88,7 @@ def _proved_file(text: str, filename: str) -> RuleFile:
     from ..proving import require_proved
 
     file = parse_file(text, filename)
-    require_proved(file.rules, text)
+    require_proved(file.rules)
     return file
 
 

@@ -1,0 +1,50 @@
+"""The `retint` command. Each subcommand's module is imported only when it runs."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from importlib import import_module
+
+from .arguments import make_parser
+from .console import FAILED, INTERRUPTED, USAGE, Console, UsageError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command line, by default that of this process, and gives its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    args = make_parser().parse_args(arguments)
+    try:
+        status = _run(args)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"retint {args.command}: error: {error}", file=sys.stderr)
+        return USAGE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            print(f"retint: error: {error}", file=sys.stderr)
+        # Otherwise Python fails again, and loudly, when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    return status
+
+
+def _run(args: Namespace) -> int:
+    from retint.engine.diagnostics import CompileError
+
+    module, function = args.run.split(":")
+    console = Console(as_json=args.format == "json")
+    try:
+        status: int = getattr(import_module(f".{module}", __name__), function)(args, console)
+    except CompileError as error:
+        console.report(error.diagnostics)
+        status = FAILED
+    console.close()
+    return status

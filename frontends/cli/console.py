@@ -1,0 +1,80 @@
+"""What the command prints besides its results, and its exit statuses."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from retint.engine.diagnostics import Diagnostic
+
+SUCCESS, FAILED, USAGE, UNKNOWN = range(4)
+INTERRUPTED = 130
+
+
+class UsageError(Exception):
+    """The command line is wrong."""
+
+
+@contextmanager
+def wrong_options_as_usage() -> Iterator[None]:
+    """The library raises a ValueError for the value of an option, which here came from a flag."""
+    try:
+        yield
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+class Console:
+    """Diagnostics go to standard error. As JSON they are one list, on standard output unless results go there."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.stdout_is_taken = False
+        self._reported: dict[Diagnostic, None] = {}
+
+    def report(self, diagnostics: Iterable[Diagnostic]) -> None:
+        """Shows those that are new: a mistake in a rule file reaches every shader of a build."""
+        new = [diagnostic for diagnostic in dict.fromkeys(diagnostics) if diagnostic not in self._reported]
+        self._reported.update(dict.fromkeys(new))
+        if new and not self.as_json:
+            from retint.engine.rendering import render
+
+            colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+            print(render(new, colour), file=sys.stderr)
+
+    def summarise(self, text: str) -> None:
+        if not self.as_json:
+            print(text, file=sys.stderr)
+
+    def close(self) -> None:
+        if self.as_json and (self._reported or not self.stdout_is_taken):
+            from retint.engine.rendering import to_json
+
+            print(json_text(to_json(self._reported)), end="", file=sys.stderr if self.stdout_is_taken else sys.stdout)
+
+    @contextmanager
+    def progress(self, unit: str) -> Iterator[Callable[[int, int], None]]:
+        """Gives a function to call with the number done and the total. It draws a bar on a terminal."""
+        if not sys.stderr.isatty():
+            yield lambda done, total: None
+            return
+        from tqdm import tqdm
+
+        with tqdm(unit=f" {unit}", leave=False, file=sys.stderr) as bar:
+
+            def advance(done: int, total: int) -> None:
+                if bar.total != total:
+                    bar.reset(total)
+                bar.update(done - bar.n)
+
+            yield advance
+
+
+def json_text(data: Any) -> str:
+    import json
+
+    return json.dumps(data, indent=2) + "\n"

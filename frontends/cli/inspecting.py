@@ -1,0 +1,63 @@
+"""`retint check`, `reflect` and `explain`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+import retint
+from retint.engine.diagnostics import CompileError
+
+from ..wgsl.problems import plural
+from .arguments import COMPILING, keywords
+from .console import FAILED, SUCCESS, Console, json_text, wrong_options_as_usage
+from .sources import find_inputs, load_module, refuse_overwriting
+
+
+def check(args: Namespace, console: Console) -> int:
+    inputs = find_inputs(args)
+    failed = 0
+    for input in inputs:
+        try:
+            module = load_module(input.path, args)
+        except CompileError as error:
+            console.report(error.diagnostics)
+            failed += 1
+            continue
+        console.report(module.warnings)
+        if args.dump_ir:
+            from retint.engine.ir.dump import dump
+
+            from .compiling import print_ir
+
+            print_ir("parse", dump(module))
+    if failed and len(inputs) > 1:
+        console.summarise(f"{failed} of {plural(len(inputs), 'shader')} failed")
+    return FAILED if failed else SUCCESS
+
+
+def reflect(args: Namespace, console: Console) -> int:
+    console.stdout_is_taken = True
+    module = load_module(args.input, args)
+    console.report(module.warnings)
+    with wrong_options_as_usage():
+        reflection = retint.reflect(module, **keywords(args, "overrides"))
+    print(json_text(reflection.to_json()), end="")
+    return SUCCESS
+
+
+def explain(args: Namespace, console: Console) -> int:
+    from .. import api
+    from .compiling import write_file
+
+    console.stdout_is_taken = True
+    options = keywords(args, *COMPILING)
+    refuse_overwriting([args.svg] if args.svg else [], [args.input], args)
+    with wrong_options_as_usage():
+        api.check_options(args.target, **options)
+    module = load_module(args.input, args)
+    console.report(module.warnings)
+    explanation = retint.explain(module, target=args.target, **options)
+    print(explanation)
+    if args.svg:
+        write_file(args.svg, explanation.svg().encode())
+    return SUCCESS

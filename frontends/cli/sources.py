@@ -1,0 +1,109 @@
+"""The shaders that a command line names."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from retint.engine.diagnostics import Origin, Source
+from retint.engine.ir import Module
+
+from ..inputs import read_file, unreadable
+from ..wgsl import parse_module
+from ..wgsl.features import select_features
+from ..wgsl.reading import read_source
+from .arguments import READING, keywords
+from .console import UsageError, wrong_options_as_usage
+
+STANDARD_STREAM = "-"
+
+
+class Input(NamedTuple):
+    path: str
+    relative: str
+    """Its path below the folder in which it was found, or else its own name."""
+
+
+def find_inputs(args: Namespace, skipped: str | None = None) -> list[Input]:
+    """Each file once. Folders are searched for `.wgsl` files, but for hidden ones and those in the folder `skipped`."""
+    found: dict[str, Input] = {}
+    for path in args.inputs:
+        is_folder = path != STANDARD_STREAM and os.path.isdir(path)
+        inputs = list(_inside(path, skipped)) if is_folder else [Input(path, os.path.basename(path))]
+        if not inputs:
+            raise Source(filename=path).error("this folder holds no .wgsl files")
+        for input in inputs:
+            found.setdefault(os.path.abspath(input.path), input)
+    if len(found) > 1 and (args.filename or args.line_map):
+        raise UsageError("--filename and --line-map need a single input")
+    return list(found.values())
+
+
+def _inside(top: str, skipped: str | None) -> Iterator[Input]:
+    def refuse(error: OSError) -> None:
+        raise unreadable(error.filename, error)
+
+    skipped = skipped and os.path.realpath(skipped)
+    for folder, folders, names in os.walk(top, onerror=refuse):
+        visible = (name for name in sorted(folders) if not name.startswith("."))
+        folders[:] = [name for name in visible if os.path.realpath(os.path.join(folder, name)) != skipped]
+        below = os.path.relpath(folder, top)
+        for name in sorted(names):
+            if name.endswith(".wgsl") and not name.startswith("."):
+                yield Input(os.path.join(folder, name), os.path.normpath(os.path.join(below, name)))
+
+
+def read_input(path: str, filename: str | None = None) -> Source:
+    if path == STANDARD_STREAM:
+        return read_source(sys.stdin.buffer.read(), filename or "<stdin>")
+    return read_file(path, filename)
+
+
+def load_module(path: str, args: Namespace) -> Module:
+    """The checked shader, read as the flags say."""
+    reading = keywords(args, *READING)
+    with wrong_options_as_usage():
+        select_features(reading.get("features"))
+    source = read_input(path, getattr(args, "filename", None))
+    return parse_module(source.text, filename=source.filename, line_map=read_line_map(args), **reading)
+
+
+def read_line_map(args: Namespace) -> Sequence[Origin | None] | None:
+    if not getattr(args, "line_map", None):
+        return None
+    import json
+
+    source = read_file(args.line_map)
+    try:
+        lines = json.loads(source.text)
+    except json.JSONDecodeError as error:
+        raise source.error(f"this is not JSON: {error.msg}", (error.pos, error.pos + 1)) from None
+    if not isinstance(lines, list) or not all(line is None or _is_origin(line) for line in lines):
+        raise source.error('a line map is a list with ["file", line] or null for each line')
+    return [line and tuple(line) for line in lines]
+
+
+def _is_origin(line: object) -> bool:
+    return isinstance(line, list) and [type(part) for part in line] == [str, int]
+
+
+def refuse_overwriting(outputs: Sequence[str], inputs: Sequence[str], args: Namespace) -> None:
+    """Raises if an output is one of `inputs`, or a file that a flag names, under any name."""
+    read = [*inputs, *getattr(args, "rules", ()), *filter(None, [args.line_map])]
+    identities = {identity: path for path in read if (identity := _identity(path))}
+    for output in outputs:
+        if (identity := _identity(output)) in identities:
+            raise UsageError(f"the output {output} would overwrite the input {identities[identity]}")
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    import stat
+
+    try:
+        status = os.fstat(sys.stdin.fileno()) if path == STANDARD_STREAM else os.stat(path)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -1,0 +1,59 @@
+"""`retint prove` and `retint equiv`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import retint
+from retint.engine.diagnostics import CompileError
+
+from .arguments import keywords
+from .console import FAILED, SUCCESS, UNKNOWN, Console, json_text, wrong_options_as_usage
+from .sources import load_module, read_input
+
+
+def prove(args: Namespace, console: Console) -> int:
+    console.stdout_is_taken = True
+    proofs: list[retint.Proof] = []
+    has_errors = False
+    for path in args.files or [None]:
+        try:
+            source = None if path is None else read_input(path)
+            with console.progress("rules") as advance:
+                text, filename = (source.text, source.filename) if source else (None, "")
+                proofs += retint.prove(text, filename=filename, progress=advance, jobs=args.jobs)
+        except CompileError as error:
+            console.report(error.diagnostics)
+            has_errors = True
+    verdicts = Counter(proof.verdict for proof in proofs)
+    if console.as_json:
+        print(json_text([asdict(proof) for proof in proofs]), end="")
+    else:
+        for proof in proofs:
+            # The built-in rules are hundreds, so only those that need a look are shown.
+            if args.files or proof.verdict != "proved" or proof.notes:
+                print(proof)
+        if len(proofs) > 1:
+            print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
+    return FAILED if has_errors else _status(verdicts)
+
+
+def equiv(args: Namespace, console: Console) -> int:
+    console.stdout_is_taken = True
+    before, after = load_module(args.before, args), load_module(args.after, args)
+    with wrong_options_as_usage():
+        result = retint.equivalent(before, after, **keywords(args, "entry_point", "function", "overrides"))
+    if console.as_json:
+        example = result.counterexample and str(result.counterexample)
+        print(json_text({"verdict": result.verdict, "reason": result.reason, "counterexample": example}), end="")
+    else:
+        print(result)
+    return _status([result.verdict])
+
+
+def _status(verdicts: Iterable[str]) -> int:
+    found = set(verdicts)
+    return FAILED if found & {"refuted", "different"} else UNKNOWN if "unknown" in found else SUCCESS
