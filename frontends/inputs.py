@@ -41,7 +41,8 @@ def read_rules(paths: RulePaths, known: dict[str, RuleText] | None = None) -> li
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
     known = {} if known is None else known
-    for path in paths:
-        if (name := os.fspath(path)) not in known:
+    named = {os.fspath(path): path for path in paths}
+    for name, path in named.items():
+        if name not in known:
             known[name] = path if isinstance(path, RuleText) else RuleText(name, read_file(name).text)
-    return [known[name] for name in dict.fromkeys(map(os.fspath, paths))]
+    return [known[name] for name in named]

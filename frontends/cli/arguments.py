@@ -71,7 +71,7 @@ def _count(text: str) -> int:
 def _add_reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading the source", argument_default=SUPPRESS)
     group.add_argument("--features", metavar="LIST", help="the extensions or presets (wgpu, none) that may be used")
-    group.add_argument("--uniformity-analysis", action=BooleanOptionalAction, help="refuse non-uniform barriers etc.")
+    group.add_argument("--uniformity-analysis", action=BooleanOptionalAction, help="demand uniform control flow")
     group.add_argument("--filename", metavar="NAME", default=None, help="what diagnostics call the one input")
     group.add_argument("--line-map", metavar="FILE", default=None, help="JSON: [file, line] or null for each line")
 

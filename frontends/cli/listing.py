@@ -44,9 +44,8 @@ def list_rules(args: Namespace, console: Console) -> int:
             print(f"  {rule['kind']:8} {rule['name']}{scope}: {rule['text']}")
     print("switches (the first value is the default)")
     for switch in switches:
-        print(
-            f"  {switch.name} = {' | '.join(str(choice).lower() for choice in switch.choices)}  {switch.doc}".rstrip()
-        )
+        choices = " | ".join(str(choice).lower() for choice in switch.choices)
+        print(f"  {switch.name} = {choices}  {switch.doc}".rstrip())
     return SUCCESS
 
 

@@ -100,14 +100,21 @@ def _check_rule(declaration: tree.Rule, file: RuleFile) -> None:
 def _check_left(instance: Instance | Bound, declaration: tree.Rule) -> None:
     left, written = instance.left, declaration.left
     parts = _parts([left])
+    facts = (
+        [declaration.right] if isinstance(declaration.right, ast.Expression) else [it for _, it in declaration.right]
+    )
+    others = [*facts, *filter(None, [declaration.condition]), *(let.value for let in declaration.lets)]
+    used = {name.text for expression in others for name in tree.names_in(expression)}
     for param, parameter in zip(instance.params, declaration.parameters, strict=True):
-        if param not in parts:
+        if param not in parts and param.name in used:
             raise Problem(f"'{param.name}' is not on the left side, so nothing gives it a value", parameter.name)
     if any(part.op is ops.KEEP for part in parts if isinstance(part, Term)):
         raise Problem("'keep' belongs on the right side", written)
     if isinstance(instance, Instance) and _has_effects(left):
         if not all(isinstance(arg, Param) for arg in left.args) or len(set(left.args)) < len(left.args):
             raise Problem(f"'{left.op}' has effects, so its arguments must be distinct parameters", written)
+        if declaration.kind != "polyfill":
+            raise Problem(f"'{left.op}' has effects, so only a polyfill can replace it", declaration.name)
         if declaration.condition:
             raise Problem(f"'{left.op}' has effects, so this rule can have no condition", declaration.condition)
     elif effect := next(filter(_has_effects, _parts(left.args)), None):
