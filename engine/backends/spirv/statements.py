@@ -10,6 +10,7 @@ from ...ir import Block, Call, Const, Function, If, Inst, Loop, Op, Switch, ops
 from ...ir.types import VOID, Pointer, Sampler, Texture
 from .expressions import Expressions
 from .grammar import VERSIONS
+from .single_exit import with_single_exit
 
 if TYPE_CHECKING:
     from .writer import ModuleWriter
@@ -42,7 +43,7 @@ class FunctionWriter(Expressions):
             else:
                 types.append(self.type(param.type))
                 self.define(param, self.parameter(types[-1]))
-        self._statements(function.body)
+        self._statements(with_single_exit(function))
         self._end("OpReturn" if function.result is VOID else "OpUnreachable")
         result = self.type(function.result)
         id = self.finish(result, self.declarations.declare_type("OpTypeFunction", result, *types))

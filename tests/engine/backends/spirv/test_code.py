@@ -105,3 +105,28 @@ def test_a_native_of_a_user_with_an_unknown_spelling_is_an_error_at_its_use(tmp_
     with pytest.raises(retint.CompileError, match=r"no instruction for 'spirv\.flip'") as raised:
         retint.compile(kernel("output[0] = ~input[0];"), target="spirv", rules=[rules])
     assert raised.value.diagnostics[0].line == 4
+
+
+@pytest.mark.parametrize(
+    ("body", "returns", "wanted"),
+    [
+        (
+            "if x == 0u { return 5u; } output[3] += 1u; if x > 1u { output[3] += 2u; } else { return 6u; }",
+            1,
+            [5, 6, 7, 4],
+        ),
+        ("switch x { case 0u: { return 5u; } case 1u: { return 6u; } default: { output[3] += 1u; } }", 1, [5, 6, 7, 1]),
+        (
+            "switch x { case 0u, 1u: { if x == 1u { break; } return 5u; } default: { output[3] += 1u; } }",
+            2,
+            [5, 7, 7, 1],
+        ),
+        ("if x < 2u { if x == 0u { return 5u; } } output[3] += 1u;", 2, [5, 7, 7, 2]),
+        ("for (var i = 0u; i < x; i++) { if i == 1u { return 5u; } }", 2, [7, 7, 5, 0]),
+    ],
+)
+def test_early_returns_become_nesting_where_that_needs_no_flag(body, returns, wanted):
+    calls = "for (var i = 0u; i < 3u; i++) { output[i] = pick(input[i]); }"
+    source = kernel(calls, f"fn pick(x: u32) -> u32 {{ {body} return 7u; }}")
+    assert outputs(source, [0, 1, 2], 4, optimise=False) == wanted
+    assert spirv_dis(validate(source, "spirv", optimise=False).code).count("OpReturnValue") == returns
