@@ -7,12 +7,18 @@ from .builds.jobs import Job as Job
 from .builds.jobs import JobResult as JobResult
 from .builds.jobs import variants as variants
 from .builds.many import compile_many as compile_many
+from .equivalence import Counterexample as Counterexample
+from .equivalence import Equivalence as Equivalence
 from .equivalence import equivalent as equivalent
 from .explaining import explain as explain
 from .proving import Proof as Proof
 from .proving import prove as prove
 from .reflection import Reflection as Reflection
 from .reflection import reflect as reflect
+from .running import Image as Image
+from .running import Run as Run
+from .running import RunError as RunError
+from .running import Sampler as Sampler
 from .running import run as run
 from .engine.backends.target import Binding as Binding
 from .engine.backends.target import Output as Output
@@ -38,6 +44,8 @@ from .engine.transforms.robustness import Robustness as Robustness
 from .engine.transforms.single_entry_point import SingleEntryPoint as SingleEntryPoint
 from .engine.transforms.usage import RemoveUnused as RemoveUnused
 from .engine.transforms.words import DecomposeToWords as DecomposeToWords
+from .engine.transforms.zero_init_workgroup import WrittenBeforeRead as WrittenBeforeRead
 from .engine.transforms.zero_init_workgroup import ZeroInitWorkgroupMemory as ZeroInitWorkgroupMemory
+from .engine.verify.steps import Verdicts as Verdicts
 
 __version__: str

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from ..ir import Block, Builder, If, Inst, Loop, Module, Value, ops
 from ..ir.types import U32, VOID, vector
-from ..ir.walk import falls_through, jumps
+from ..ir.walk import falls_through, instructions, jumps
 from .manager import DataMap, Transform
+
+_JUMPS = frozenset({ops.LOOP, ops.SWITCH, *ops.TERMINATORS})
 
 
 class BoundLoops(Transform):
@@ -31,7 +33,7 @@ def _bound_all(module: Module, block: Block) -> bool:
             changed |= _bound_all(module, inner)
         if isinstance(inst, Loop) and not inst.ends and (falls_through(inst.body) or jumps(inst.body, ops.CONTINUE)):
             # The initialiser of a `for` stays next to it, so that it can be printed in the header.
-            has_initialiser = position > 0 and block[position - 1].op in (ops.VAR, ops.STORE)
+            has_initialiser = inst.form == "for" and position > 0 and block[position - 1].op is ops.VAR
             counters.append((position - has_initialiser, _bound(module, inst)))
     for position, counter in reversed(counters):
         block.insert(position, counter)
@@ -56,7 +58,8 @@ def _bound(module: Module, loop: Loop) -> Inst:
 def _after_condition(body: Block) -> int:
     """Where the test of a `for` or `while` ends; 0 if the body does not start with one."""
     for position, inst in enumerate(body):
-        if inst.blocks:
+        # A branch that goes nowhere may be the `&&` or `||` of the test.
+        if inst.blocks and any(step.op in _JUMPS for step in instructions([inst])):
             is_test = isinstance(inst, If) and [step.op for step in (*inst.then, *inst.otherwise)] == [ops.BREAK]
             return position + 1 if is_test else 0
     return 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..ir import Builder, Call, Function, Global, Inst, Module, Value, ops
+from ..ir import Builder, Call, Function, Global, If, Inst, Module, Value, ops
 from ..ir.types import BOOL, VOID, Pointer
 from ..ir.walk import Substitution, instructions, reachable
 from .editing import at_each_exit
@@ -41,11 +41,26 @@ def _discarding_entry_points(module: Module) -> list[Function]:
     entries = [function for function in module.functions if function.stage == "fragment"]
     discarding: set[Function] = set()
     for function in module.functions if entries else ():
-        for inst in instructions(function.body):
-            if inst.op is ops.DISCARD or (isinstance(inst, Call) and inst.callee in discarding):
-                discarding.add(function)
-                break
+        insts = instructions(function.body)
+        discards = {inst for inst in insts if inst.op is ops.DISCARD}
+        if discards and function.stage and DemoteToHelper in module.history:
+            discards -= _last_steps(module, function)
+        if discards or any(isinstance(inst, Call) and inst.callee in discarding for inst in insts):
+            discarding.add(function)
     return [entry for entry in entries if entry in discarding]
+
+
+def _last_steps(module: Module, entry: Function) -> set[Inst]:
+    """What runs alone in an `if` just before an exit, as do the discards that an earlier run has left."""
+    found: set[Inst] = set()
+
+    def note(builder: Builder, _: Inst) -> None:
+        last = builder.block[-1] if builder.block else None
+        if isinstance(last, If) and len(last.then) == 1:
+            found.add(last.then[0])
+
+    at_each_exit(module, entry, note)
+    return found
 
 
 def _is_visible_write(inst: Inst) -> bool:

@@ -76,6 +76,7 @@ class CanonicalizeEntryPointIO(Transform):
     A target whose built-ins differ from WGSL's overrides `read`, `write` and `finish`.
     """
 
+    capabilities = frozenset({"stage_variables"})
     keeps_meaning = False
 
     def __init__(self, style: Literal["structs", "globals"], widen_f16: bool = False, bare_result: bool = False):

@@ -114,7 +114,9 @@ class _CallSite:
                 self.shape.append(step)
                 args.append(step)
             else:
-                args.append(self._pass(step, f"{param.name}_index", param))
+                # A literal index is an i32, which would make a second copy beside the one for a u32.
+                index = self.terms.u32(step.data) if isinstance(step, Const) and step.data >= 0 else step
+                args.append(self._pass(index, f"{param.name}_index", param))
         return self.terms.term(place.op, place.type, tuple(args), place.span)
 
     def _narrowed(self, place: Value, type: Type) -> Value:

@@ -1,7 +1,8 @@
 """Keeps run-time expressions from becoming errors.
 
 WGSL evaluates const-expressions and override-expressions early, and there `1 / 0` is an error and not a value. The
-optimiser may leave any operation with such operands. One `let` makes it a run-time expression again.
+optimiser may leave any operation with such operands. A variable makes it a run-time expression again. A `let` would do
+by the specification, but naga sees through it.
 """
 
 from __future__ import annotations
@@ -99,7 +100,7 @@ class Delays:
         position = early[0] if node.op.name == "smoothstep" else early[-1]
         args = list(node.args)
         for index in early if node.op in _VIEWS else [position]:
-            args[index] = builder.inst(ops.LET, args[index].type, args[index])
+            args[index] = builder.load(builder.var("late", args[index].type, args[index]))
         if isinstance(node, Inst):
             node.args = tuple(args)
             return None
