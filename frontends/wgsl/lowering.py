@@ -14,7 +14,7 @@ from .expressions import ExpressionChecker
 from .features import ENABLE_EXTENSIONS, LANGUAGE_EXTENSIONS, Features
 from .problems import AlreadyReported, Problem, Spanned, place_of
 from .statements import BodyLowering
-from .symbols import Meaning, Reference, Symbol, Uses
+from .symbols import Meaning, Reference, Symbol, Uses, already_reported
 from .syntax import ast
 
 _KINDS = {ast.Struct: "struct", ast.Alias: "alias", ast.Function: "fn"}
@@ -114,7 +114,7 @@ class ModuleLowering(ExpressionChecker):
             symbol.uses = None if isinstance(node, ast.Function) else self.facts.uses
             return symbol.meaning
         finally:
-            symbol.fail()
+            symbol.settle = already_reported  # Only a declaration that failed is ever asked again.
             del self._underway[name]
             self.facts, self.builder, self.evaluating = outer
 

@@ -57,7 +57,7 @@ Uses: TypeAlias = dict[Global | Override, Spanned]
 """Module-scope variables and overrides, each with a place that mentions it."""
 
 
-def _already_reported(_: ast.Name) -> NoReturn:
+def already_reported(_: ast.Name) -> NoReturn:
     raise AlreadyReported
 
 
@@ -75,16 +75,13 @@ class Symbol:
         kind: str,
         at: Spanned | None,
         meaning: Meaning | None,
-        settle: Callable[[ast.Name], Meaning] = _already_reported,
+        settle: Callable[[ast.Name], Meaning] = already_reported,
     ) -> None:
         self.kind = kind
         self.at = at
         self.meaning = meaning
         self.settle = settle
         self.uses: Uses | None = None
-
-    def fail(self) -> None:
-        self.settle = _already_reported
 
 
 def describe(meaning: Meaning) -> str:

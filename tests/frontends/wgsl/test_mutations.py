@@ -21,7 +21,12 @@ SEEDS = range(4)
 HERE = Path(__file__).parent
 FILES = sorted([*HERE.parents[1].glob("cases/*.wgsl"), *HERE.parents[2].glob("docs/examples/*.wgsl")])
 SHADERS = [re.sub("//.*", "", path.read_text(encoding="utf-8")) for path in FILES]
-SNIPPETS = (HERE / "valid.txt").read_text(encoding="utf-8").splitlines()[1:]
+# Tint strays from the specification in skipped operands and in parts of swizzles, so those are no fair start.
+SNIPPETS = [
+    line
+    for line in (HERE / "valid.txt").read_text(encoding="utf-8").splitlines()[1:]
+    if not re.search(r"false &&|true \|\||\.[xyzw]{2,}[.\[]", line)
+]
 
 TOKEN = re.compile(r"[^\W\d]\w*|\d[\w.]*|<<=|>>=|[-+*/%&|^<>=!]=|&&|\|\||\+\+|--|->|\S")
 NUMBERS = "0 1 3 -1 32 65536 0u 4294967295u 2147483648 1i 0.0 0.5 1e39 1f true vec2(1) array(1,2)"
