@@ -3,9 +3,12 @@
 import json
 import os
 import pty
+import shutil
+import signal
 import subprocess
 import sys
 import termios
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -108,6 +111,26 @@ def test_concurrent_builds_agree_whatever_the_hash_seed_and_the_workers():
     ]
     assert [build.wait() for build in builds] == [0, 0, 0]
     assert tree("a") == tree("b") and len(tree("a")) == 4
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+def test_a_stopped_build_leaves_whole_files_and_no_workers(stop, status):
+    for number in range(400):
+        shutil.copy("blur.wgsl", f"shaders/{number}.wgsl")
+    # Nothing reads this pipe, so that it cannot finish before the signal.
+    Path("out").mkdir()
+    os.mkfifo("out/99.hlsl")
+    # A shell's background job starts with Ctrl-C ignored.
+    script = "import signal, retint.cli; signal.signal(2, signal.default_int_handler); exit(retint.cli.main())"
+    command = [sys.executable, "-c", script, "compile", "shaders", "--out-dir", "out", "-j", "2"]
+    build = subprocess.Popen(command, stderr=subprocess.PIPE)
+    while not Path("out/0.hlsl").exists() and build.poll() is None:
+        time.sleep(0.01)
+    build.send_signal(stop)
+    # The workers share standard error, so it ends only when they do.
+    _, complaints = build.communicate(timeout=120)
+    assert build.returncode == status and (stop == signal.SIGKILL or b"Traceback" not in complaints)
+    assert len({path.read_bytes() for path in Path("out").glob("*.hlsl") if path.is_file()}) == 1
 
 
 def test_a_terminal_gets_a_progress_bar_and_colour():
