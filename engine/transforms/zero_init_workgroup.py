@@ -32,6 +32,8 @@ class _Cells:
 class ZeroInitWorkgroupMemory(Transform):
     """Starts each compute entry point with stores of zero, shared out among its invocations, and a barrier."""
 
+    keeps_meaning = False
+
     def apply(self, module: Module, data: DataMap) -> None:
         exempt = (data.get(WrittenBeforeRead) or WrittenBeforeRead()).variables
         variables = [each for each in module.globals if each.space == "workgroup" and each not in exempt]
