@@ -20,6 +20,9 @@ from .running import Run as Run
 from .running import RunError as RunError
 from .running import Sampler as Sampler
 from .running import run as run
+from .engine.backends.hlsl.fxc import LocalizeStructArrayAssignment as LocalizeStructArrayAssignment
+from .engine.backends.hlsl.memory import CalculateArrayLength as CalculateArrayLength
+from .engine.backends.hlsl.memory import DecomposeMemoryAccess as DecomposeMemoryAccess
 from .engine.backends.target import Binding as Binding
 from .engine.backends.target import Output as Output
 from .engine.diagnostics import CompileError as CompileError

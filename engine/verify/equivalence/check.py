@@ -87,7 +87,7 @@ def _strategies(problem: Problem) -> Sequence[bool]:
     before, after = problem.before.loops, problem.after.loops
     if not before and not after:
         return [False]
-    return [False, True] if before == after or problem.transformed else [True, False]
+    return [False, True] if before == after or (problem.transformed and before > after) else [True, False]
 
 
 def _hints(proof: Proof) -> list[Hints]:

@@ -38,6 +38,10 @@ class Guide:
         """The arguments to go on with."""
         return values
 
+    def match(self, executor: Executor, span: Span, value: Value) -> Value:
+        """The value to go on with, for the whole of the expression at that position."""
+        return value
+
     def need(self, executor: Executor, inst: Inst, needs: Sequence[Need], path: Path) -> None:
         pass
 
@@ -58,7 +62,8 @@ class Executor:
         self.usage = usage
         self.guide = guide
         self.unroll = unroll
-        self.calls: tuple[Span | None, ...] = ()
+        self.calls: tuple[Span | int | None, ...] = ()
+        """The calls that lead here, and the round of each unrolled loop."""
         self.locals: dict[ir.Value, Value] = {}
         """Instructions and parameters, and the terms that have been worked out in the blocks that are open."""
         self._terms: list[tuple[ir.Term, Value | None]] = []
@@ -81,12 +86,18 @@ class Executor:
         self.locals, self._terms, self._result = outer
         return end, result
 
-    def value(self, value: ir.Value) -> Value:
+    def value(self, value: ir.Value, within: Span | None = None) -> Value:
+        """`within` is the position of the term that uses it."""
         if (found := self.locals.get(value)) is not None:
             return found
         if not isinstance(value, ir.Term):
             return self.operations.fixed(value)
-        return self._remember(value, self.operations.perform(value, [self.value(arg) for arg in value.args]))
+        if value.op is ops.PIN:
+            return self._remember(value, self.value(value.args[0], within))
+        found = self.operations.perform(value, [self.value(arg, value.span) for arg in value.args])
+        if value.span and value.span != within and value.type.scalar:
+            found = self.guide.match(self, value.span, found)
+        return self._remember(value, found)
 
     def _remember(self, term: ir.Term, value: Value) -> Value:
         self._terms.append((term, self.locals.get(term)))
@@ -211,10 +222,13 @@ class Executor:
         tests = [inst for block in loop.blocks for inst in block if inst.op in (ops.IF, ops.BREAK_IF)]
         total = Exits()
         current: State | None = State(state.path, dict(state.slots))
-        for _ in range(MAX_ROUNDS):
+        calls = self.calls
+        for number in range(MAX_ROUNDS):
             assert current
             self._constant_tests.difference_update(tests)
+            self.calls = (*calls, number)
             current, exits = self.round(loop, current)
+            self.calls = calls
             total.breaks += exits.breaks
             total.returns += exits.returns
             if current is None:
@@ -250,5 +264,17 @@ class Executor:
 
 
 _STATEMENTS = frozenset(
-    {ops.VAR, ops.LET, ops.DEFINE, ops.CALL, ops.IF, ops.SWITCH, ops.LOOP, ops.BREAK_IF, ops.DISCARD, *ops.TERMINATORS}
+    {
+        ops.VAR,
+        ops.LET,
+        ops.MARK,
+        ops.DEFINE,
+        ops.CALL,
+        ops.IF,
+        ops.SWITCH,
+        ops.LOOP,
+        ops.BREAK_IF,
+        ops.DISCARD,
+        *ops.TERMINATORS,
+    }
 )

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from ...diagnostics import Span
 from ...ir import Inst, Loop, ops
-from ...semantics.algebra import Value
+from ...semantics.algebra import Value, map_scalars
 from ...semantics.symbolic import Term
 from .executor import Executor, Exits, Guide
 from .invariants import Induction, Rounds
@@ -29,7 +29,8 @@ class Scope:
     """What the first side did in one round of a loop, or outside every loop."""
 
     arguments: dict[object, list[list[Value]]] = field(default_factory=lambda: defaultdict(list))
-    loops: list[tuple[Loop, tuple[Span | None, ...], Rounds, Scope]] = field(default_factory=list)
+    expressions: dict[object, Value] = field(default_factory=dict)
+    loops: list[tuple[Loop, tuple[Span | int | None, ...], Rounds, Scope]] = field(default_factory=list)
 
 
 def _site(executor: Executor, inst: Inst, values: list[Value], by_position: bool) -> object:
@@ -50,6 +51,11 @@ class Recorder(Guide):
     def settle(self, executor: Executor, inst: Inst, values: list[Value], path: Path) -> list[Value]:
         self.scope.arguments[_site(executor, inst, values, self.survivors is not None)].append(values)
         return values
+
+    def match(self, executor: Executor, span: Span, value: Value) -> Value:
+        if self.survivors is not None:
+            self.scope.expressions[executor.calls, span, form_of(value)] = value
+        return value
 
     def need(self, executor: Executor, inst: Inst, needs: Sequence[Need], path: Path) -> None:
         self.granted[path].update((need.holds, need) for need in needs)
@@ -121,6 +127,14 @@ class Follower(Guide):
             if found != wanted:
                 self.first_doubt = self.first_doubt or inst.span
         return settled
+
+    def match(self, executor: Executor, span: Span, value: Value) -> Value:
+        """Operands are matched before their users, so each question is about one rewrite alone."""
+        wanted = self.scope.expressions.get((executor.calls, span, form_of(value)))
+        if wanted is None:
+            return value
+        path = executor.operations.state.path
+        return map_scalars(lambda a, b: b if b.is_constant else self.oracle.guess(a, b, path), wanted, value)
 
     def need(self, executor: Executor, inst: Inst, needs: Sequence[Need], path: Path) -> None:
         self.needs += [(need, path, inst.span) for need in needs]

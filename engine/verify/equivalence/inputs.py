@@ -123,7 +123,9 @@ class Inputs:
         operands: list[Term] = []
         for arg in args:
             if isinstance(arg, state.Pointer):
-                name += f" {arg.slot.key} {[step if isinstance(step, int) else '_' for step in arg.steps]}"
+                name += (
+                    f" {arg.slot.key} {arg.made_by} {[step if isinstance(step, int) else '_' for step in arg.steps]}"
+                )
                 operands += [step for step in arg.steps if isinstance(step, Term)]
             else:
                 operands += scalars(arg)

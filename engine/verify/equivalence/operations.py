@@ -17,7 +17,7 @@ from ..interface import global_port, override_port
 from .inputs import Inputs
 from .state import Need, Pointer, Slot, State
 from .usage import is_barrier
-from .values import Address, Step, Unproved
+from .values import Address, Step, Unproved, scalars
 
 _ATOMIC_LOAD, _BARRIER = ops.BUILTINS["atomicLoad"], ops.BUILTINS["workgroupBarrier"]
 
@@ -99,7 +99,9 @@ class Operations:
         if op.name in plain:
             return plain[op.name]
         if isinstance(type, ir.types.Pointer):
-            raise Unproved(f"proofs do not cover '{op}'")
+            if not isinstance(type.store, ir.types.Atomic) or op.effects:
+                raise Unproved(f"proofs do not cover '{op}'")
+            return lambda base, *args: Pointer(base.slot, (*base.steps, *scalars(args)), made_by=op.name)
         spelled: Callable[[Sequence[Value]], Sequence[Value]] = list
         if op.name.startswith("texture") and ops.BUILTINS.get(op.name) is op and types:
             roles = argument_roles(op, types)
@@ -148,6 +150,8 @@ class Operations:
         return Pointer(pointer.slot, (*pointer.steps, step), (*pointer.inside, inside) if fixed else pointer.inside)
 
     def _load(self, pointer: Pointer) -> Value:
+        if pointer.made_by:
+            raise Unproved(f"proofs do not cover a load through '{pointer.made_by}'")
         self.inputs.typed.add(pointer.slot)
         return self.values.read(pointer.slot.type, self.state[pointer.slot], pointer.steps)
 

@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import product
 
+from ...ir.types import child_count
 from ...semantics.algebra import Value
 from ...semantics.symbolic import INPUT, Symbolic, Term, subterms
 from ..solver import Answer, Question, Solver
@@ -25,6 +26,8 @@ _Kept = dict[Term, None]
 
 _EFFORT = 0.25
 _LARGEST_GUESS = 1500
+_SHORT_ARRAY = 4
+"""Up to this length, arrays are compared element by element, where constant indices fold away."""
 _NEAR = 7
 """How many levels of its terms a question keeps, when it is asked with the conditions of the path."""
 _RULE_HEIGHT = 4
@@ -165,10 +168,17 @@ class Oracle:
             raise Unproved
         return found
 
+    def guess(self, wanted: Term, found: Term, path: Path) -> Term:
+        """As `adopt`, with little effort."""
+        return self._descend(wanted, found, path)[0]
+
     def _same_elements(self, wanted: Elements, found: Elements, path: Path, final: bool) -> bool:
-        if wanted.form == found.form == "listed" and self.adopt(wanted.parts, found.parts, path) == wanted.parts:
-            return True
-        mine, theirs = tuple(self.values.probe(wanted)), tuple(self.values.probe(found))
+        values, count = self.values, child_count(wanted.type)
+        if count and (count <= _SHORT_ARRAY or wanted.form == found.form == "listed"):
+            indices = [values.constant("u32", k) for k in range(count)]
+            mine, theirs = (tuple([values.part(array.type, array, k) for k in indices]) for array in (wanted, found))
+        else:
+            mine, theirs = tuple(values.probe(wanted)), tuple(values.probe(found))
         return bool(self.adopt(mine, theirs, path, final) == mine)
 
     def _learn(self, wanted: Term, found: Term, path: Path) -> Term:
@@ -184,7 +194,17 @@ class Oracle:
         key = (wanted, found, path)
         if key not in self._tried:
             rebuilt, failed = found, 0
-            if _head(wanted) == _head(found):
+            mine, theirs = _choice_of(wanted), _choice_of(found)
+            if mine is not None and theirs is not None and _head(mine) == _head(theirs):
+                # One operation with several allowed results: only its operands can differ.
+                pairs = [self._descend(a, b, path) for a, b in zip(_matched(mine, theirs), theirs.args, strict=True)]
+                rebuilt = _replaced(self.values, found, {b: a for b, (a, _) in zip(theirs.args, pairs, strict=True)})
+                failed = max(levels for _, levels in pairs)
+            elif mine is not None:
+                results = [result for result in wanted.args[:0:-1] if result is not mine and _likeness(result, found)]
+                if any(self._descend(result, found, path)[0] is result for result in results):
+                    rebuilt = wanted
+            elif theirs is None and _head(wanted) == _head(found):
                 pairs = [self._descend(a, b, path) for a, b in zip(_matched(wanted, found), found.args, strict=True)]
                 rebuilt = _rebuilt(self.values, found, tuple([term for term, _ in pairs]))
                 failed = max((levels for _, levels in pairs), default=0)
@@ -221,18 +241,33 @@ def _head(term: Term) -> tuple[object, ...]:
     return term.name, term.domain, term.payload, len(term.args), *(arg.kind for arg in term.args)
 
 
+def _choice_of(term: Term) -> Term | None:
+    """If the term allows several results: the unknown that decides, whose operands are the operation's."""
+    return next((arg for arg in term.args[:2] if arg.is_choice), None) if term.name == "select" else None
+
+
+def _replaced(algebra: Symbolic, term: Term, replacements: dict[Term, Term]) -> Term:
+    if term not in replacements:
+        args = tuple([_replaced(algebra, arg, replacements) for arg in term.args])
+        replacements[term] = term if args == term.args else _rebuilt(algebra, term, args)
+    return replacements[term]
+
+
 def _likeness(first: Term, second: Term, depth: int = 3) -> float:
     if first is second:
         return 2
     if not depth or not first.args or _head(first) != _head(second):
         return 0
+    mine, theirs = _choice_of(first), _choice_of(second)
+    if mine is not None or theirs is not None:
+        return 0 if mine is None or theirs is None else _likeness(mine, theirs, depth)
     pairs = zip(_matched(first, second, depth - 1), second.args, strict=True)
     return 0.5 + sum(_likeness(a, b, depth - 1) for a, b in pairs) / len(first.args) / 2
 
 
 def _matched(wanted: Term, found: Term, depth: int = 3) -> tuple[Term, ...]:
     """The operands of `wanted`, swapped if they may be and then look more like those of `found`."""
-    if wanted.name not in _COMMUTATIVE:
+    if wanted.name not in _COMMUTATIVE and wanted.payload not in ("?min", "?max"):
         return wanted.args
     orders = (wanted.args, wanted.args[::-1])
     return max(orders, key=lambda args: sum(_likeness(a, b, depth) for a, b in zip(args, found.args, strict=True)))

@@ -71,6 +71,8 @@ class Pointer:
     steps: tuple[Step, ...] = ()
     inside: tuple[Term, ...] = ()
     """For each step into something of fixed length: whether it is in range."""
+    made_by: str = ""
+    """The operation that made it from the variable and the steps, if that is no plain access."""
 
 
 class Need(NamedTuple):

@@ -17,6 +17,9 @@ Step = int | Term
 """A member's number, or a u32 index."""
 
 
+_SIGNLESS = frozenset({"add", "sub", "mul", "neg"})
+
+
 class Unproved(Exception):
     """The proof cannot go on. The message says why, for the user."""
 
@@ -63,6 +66,13 @@ class Values(Symbolic):
         self._arrays: dict[tuple[object, ...], Elements] = {}
         self._shapes: dict[Type, str] = {}
         self.unknowns = 0
+
+    def apply(self, name: str, domain: str, args: tuple[Term, ...]) -> Term:
+        # Some targets do signed arithmetic on unsigned bits. Undoing that here lets the two sides' terms line up.
+        inner = args[0]
+        if name == "to_i32" and domain == "u32" and inner.name in _SIGNLESS and _has_signed_operand(inner):
+            return self.apply(inner.name, "i32", tuple([self.apply(name, domain, (arg,)) for arg in inner.args]))
+        return super().apply(name, domain, args)
 
     def _array(self, form: Form, type: Array, *parts: Value) -> Elements:
         # Two modules have two types for one struct.
@@ -191,7 +201,14 @@ class Values(Symbolic):
             return [scalar for part in value for scalar in self.probe(part, depth)]
         if not isinstance(value, Elements):
             return [value]
-        return self.probe(self.part(value.type, value, self.variable(f"probe {depth}", "u32")), depth + 1)
+        index, count = self.variable(f"probe {depth}", "u32"), child_count(value.type)
+        if count:
+            index = self.merge(self.u32.lt(index, self.u32.const(count)), index, self.u32.const(0))
+        return self.probe(self.part(value.type, value, index), depth + 1)
+
+
+def _has_signed_operand(term: Term) -> bool:
+    return any(arg.name == "to_u32" and arg.domain == "i32" for arg in term.args)
 
 
 def child_type(type: Type, step: Step) -> Type:

@@ -81,7 +81,9 @@ class Invocation:
         found = frame.terms.get(value)
         if found is not None:
             return found
-        if isinstance(value, Term):
+        if isinstance(value, Term) and value.op is ops.PIN:
+            found = self.value(value.args[0])
+        elif isinstance(value, Term):
             self.world.steps_left -= 1
             compute = self.world.meaning(value.op, tuple([arg.type for arg in value.args]), value.type)
             found = compute(*[self.value(arg) for arg in value.args])
@@ -155,7 +157,7 @@ class Invocation:
             self.helper, self.discarded = True, self.discarded or inst.span or True
         elif op is ops.LET or op is ops.DEFINE:
             values[inst] = args[0]
-        else:
+        elif op is not ops.MARK:
             values[inst] = yield from self._perform(op, inst.type, tuple([arg.type for arg in inst.args]), args)
         return None
 

@@ -145,8 +145,10 @@ class World:
 
     def foreign(self, op: Op, type: Type) -> Meaning:
         """Some function of the arguments, the same in every run."""
-        if not self.launch.foreign or isinstance(type, Pointer):
+        if not self.launch.foreign:
             raise RunError(f"the interpreter does not know the operation '{op}'")
+        if isinstance(type, Pointer):
+            return lambda *args: Memory(f"{op}{tuple(map(described, args))}", type.store, type.store.size).whole()
 
         def scatter(type: Type, seed: int) -> Value:
             if type.lanes == 1:
