@@ -56,7 +56,7 @@ def _refusal(rule: Rule, proof: Proof) -> Diagnostic:
     return rule.source.diagnostic("error", f"'{rule.name}' cannot be proved: {proof.explanation}", rule.span, [hint])
 
 
-def require_proved(rules: Sequence[Rule], text: str = "") -> None:
+def require_proved(rules: Sequence[Rule]) -> None:
     """Raise a `CompileError` unless every rule may be used. One that was accepted before needs no solver."""
     receipts = {attempt: _receipt(attempt) for attempt in map(Attempt, rules)}
     attempts = [attempt for attempt, receipt in receipts.items() if not os.path.exists(receipt)]

@@ -17,6 +17,8 @@ INPUT = "input"
 
 CHOICE_PREFIX = "?"
 """Starts the label of an input that stands for a freedom which the specification leaves to the implementation."""
+UNSPECIFIED_PREFIX = "?any "
+"""The same, where any value is allowed. The other choices are bools that pick one of two results."""
 
 _COMMUTATIVE = frozenset({"add", "mul", "and_", "or_", "xor", "eq", "same"})
 _RESULT_KINDS = {
@@ -144,7 +146,7 @@ class Symbolic(Algebra):
     def unspecified(self, name: str, operands: Sequence[Value], usual: Value, when: Callable[[], Value]) -> Value:
         if not self.choices:
             return usual
-        return self.select(when(), self.uninterpreted(f"{CHOICE_PREFIX}any {name}", operands, usual.kind), usual)
+        return self.select(when(), self.uninterpreted(UNSPECIFIED_PREFIX + name, operands, usual.kind), usual)
 
     def require(self, name: str, condition: Callable[[], Value]) -> None:
         self.requirements.append((name, condition()))

@@ -72,7 +72,7 @@ class Effects:
         definition = expansion(op, type, arg_types)
         if definition:
             run = prepare_patterns(self.algebra, self.lookup, definition.params, definition.results)
-            return lambda *args: () if (value := run(*args)[definition.results[0]]) is None or type is VOID else value
+            return lambda *args: run(*args)[definition.results[0]]
         if op.name.startswith("atomic"):
             pointer = arg_types[0]
             assert isinstance(pointer, Pointer) and isinstance(pointer.store, Atomic)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..ir import Value as Pattern
@@ -14,7 +14,7 @@ from ..semantics.meanings import prepare_patterns
 from ..semantics.meanings.numeric import convert, maximum, minimum
 from ..semantics.symbolic import INPUT, Symbolic, Term, subterms
 from .effects import Effects, unknown_value
-from .refinement import may_differ, specified, usual
+from .refinement import choices_in, may_differ, specified, usual
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,11 @@ def _state_rewrite(claim: Claim, instance: Instance) -> None:
     step = next((access for access in reversed(steps) if access.new is not access.old), steps[-1] if steps else None)
     left, left_effects, granted = sides.run(instance.left, step.old if step else None)
     sides.assume(*(condition for _, condition in granted))
+    if instance.left.op.name == "atomicCompareExchangeWeak":
+        # One choice settles both the flag and the memory: it fails spuriously just where the right side reports failure.
+        fails = dict.fromkeys(choices_in(left[1]), algebra.not_(right[1]))
+        left = (left[0], algebra.substitute(left[1], fails))
+        left_effects.accesses = [replace(one, new=algebra.substitute(one.new, fails)) for one in left_effects.accesses]
 
     for name, condition in needs:
         complaint = f"the right side is undefined: the precondition of {name} does not hold"
@@ -222,6 +227,7 @@ class _Ranges:
         args = list(map(self.value, operands))
         if operator in _DEFINED_IF:
             self.hypotheses.append(_DEFINED_IF[operator](z, args[-1]))
+            args[-1] = z.select(self.hypotheses[-1], args[-1], z.const(1))
         if operator == "&&":
             return algebra.all(args)
         if operator == "-" and len(args) == 1:
@@ -230,8 +236,20 @@ class _Ranges:
 
 
 _PRIMITIVES = {
-    **{"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "&": "and_", "|": "or_", "^": "xor"},
-    **{"<<": "shl", ">>": "shr", "log2": "log2", "<": "lt", "<=": "le", "==": "eq"},
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "div",
+    "%": "rem",
+    "&": "and_",
+    "|": "or_",
+    "^": "xor",
+    "<<": "shl",
+    ">>": "shr",
+    "log2": "log2",
+    "<": "lt",
+    "<=": "le",
+    "==": "eq",
 }
 _DERIVED: dict[str, Value] = {
     "min": minimum,
@@ -265,6 +283,6 @@ def _state_bound(claim: Claim, bound: Bound) -> None:
             # What is known of the other lanes says nothing of this one, and would make each lane a new question.
             operands = variables_in(lane)
             unused = {scalar for value in sides.arguments for scalar in scalars_of(value)} - operands
-            relevant = [fact for fact in dict.fromkeys(known + ranges.hypotheses) if not variables_in(fact) & unused]
+            relevant = [given for given in dict.fromkeys(known + ranges.hypotheses) if not variables_in(given) & unused]
             failure = algebra.all([*relevant, algebra.not_(ranges.holds(fact, limit, lane))])
             claim.obligations.append(Obligation(f"the result is outside its '{fact}'", failure))

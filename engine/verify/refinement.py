@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
-from ..semantics.symbolic import Symbolic, Term, subterms
+from ..semantics.symbolic import INPUT, UNSPECIFIED_PREFIX, Symbolic, Term, subterms
 
 _MOST_CHOICES = 6
 """Of those between two results, this many are tried in every combination."""
@@ -20,7 +20,7 @@ def choices_in(term: Term) -> list[Term]:
 
 
 def _is_between_two(choice: Term) -> bool:
-    return not choice.payload.startswith("?any ")
+    return not choice.payload.startswith(UNSPECIFIED_PREFIX)
 
 
 def _ways(algebra: Symbolic, original: Term, replacement: Term) -> Iterator[dict[Term, Term]]:
@@ -61,7 +61,7 @@ def allows(algebra: Symbolic, original: Term, replacement: Term, values: dict[Te
     fixed = {
         term: algebra.constant(term.kind, values[term])
         for term in subterms([original])
-        if term.name == "input" and not term.is_choice
+        if term.name == INPUT and not term.is_choice
     }
     return algebra.same(algebra.substitute(original, fixed), algebra.constant(replacement.kind, values[replacement]))
 

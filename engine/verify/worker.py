@@ -9,6 +9,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -93,11 +94,11 @@ def answer(formula: Formula, effort: float, samples: int, guess: bool) -> Findin
 
 def main() -> None:
     # z3 prints its warnings on standard output, which must carry only answers.
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        pickle.dump(answer(*pickle.load(sys.stdin.buffer)), answers)
-        answers.flush()
+    with suppress(EOFError, BrokenPipeError), os.fdopen(os.dup(1), "wb") as answers:
+        os.dup2(2, 1)
+        while True:  # Until the parent goes away.
+            pickle.dump(answer(*pickle.load(sys.stdin.buffer)), answers)
+            answers.flush()
 
 
 if __name__ == "__main__":

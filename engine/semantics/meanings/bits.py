@@ -93,16 +93,16 @@ def unpack(kind: str, count: int, u32: Scalars, word: Value) -> tuple[Value, ...
 
 
 def _pack_normalised(low: float, scale: int, s: Scalars, e: Value) -> Value:
-    i32 = s.of("i32")
+    whole = s.of("i32" if low else "u32")
 
     def field(x: Value) -> Value:
         limited = minimum(s, s.const(1.0), maximum(s, s.const(low), x))
-        return s.to_i32(s.floor(s.add(s.const(0.5), s.mul(s.const(scale), limited))))
+        return convert(s, whole, s.floor(s.add(s.const(0.5), s.mul(s.const(scale), limited))))
 
     def has_nan() -> Value:
         return reduce(s.of("bool").or_, (is_nan(s, x) for x in e))
 
-    return s.algebra.unspecified(f"packed NaN times {scale}", e, pack(i32, map(field, e)), has_nan)
+    return s.algebra.unspecified(f"packed NaN times {scale}", e, pack(whole, map(field, e)), has_nan)
 
 
 def _unpack_normalised(kind: str, count: int, scale: int, u32: Scalars, word: Value) -> Value:

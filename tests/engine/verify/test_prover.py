@@ -1,0 +1,165 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from retint.engine.verify.prover import prove_rules
+from retint.engine.verify.solver import Solver
+from retint.rules.library import parse_rules
+
+
+@pytest.fixture(scope="module")
+def prove():
+    with Solver(effort=0.2) as solver:
+        yield lambda text: prove_rules(parse_rules(text), solver)[-1]
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).with_name("rules").glob("*.rules")), ids=lambda path: path.stem)
+def test_verdicts_of_whole_files(prove, path):
+    text = path.read_text()
+    proof = prove(text)
+    assert proof.verdict == re.search(r"// expect: (\w+)", text)[1]
+    assert bool(proof.counterexample) == (proof.verdict == "refuted")
+
+
+DIVIDE = "native hlsl.q<T: unsigned>(a: T, b: T) { a / b when b != 0 }"
+SHIFT = "native hlsl.up<T: unsigned>(a: T, n: T) { a << n when n < 32 else arbitrary }"
+NEAREST = "native hlsl.near(x: f32) { round(x) or floor(x + 0.5) }"
+ATOMIC = "polyfill r<P: atomics>(p: P, v: scalar<P>)"
+EXCHANGE = """
+    native hlsl.swap<P: atomics>(p: P, a: scalar<P>, b: scalar<P>) { atomicCompareExchangeWeak(p, a, b) }
+    polyfill r<P: atomics>(p: P, a: scalar<P>, b: scalar<P>) for hlsl"""
+SAMPLE = "polyfill r(t: texture_2d<f32>, s: sampler, c: vec2f, l: f32)"
+STORE = "polyfill r(t: texture_storage_2d<r32uint, write>, c: vec2i, v: vec4u)"
+
+CASES = {
+    "proved": [
+        "rule r(a: u32) { a / 3 / 5 => a / 15 }",
+        "rule r(a: i32, b: i32) { a % b => a - a / b * b when b != 0 }",
+        "rule r(a: u32, b: u32, c: u32) { a * (b + c) => a * b + a * c }",
+        "rule r<T: unsigned>(x: T, const d: T) { x % d => x & (d - 1) when countOneBits(d) == 1 }",
+        "rule r<T: floats>(x: T) { x * 1 => x }",
+        "rule r(x: f32) { x + -0.0f => x }",
+        "rule r(x: f32, y: f32) { sin(x + y) => sin(y + x) }",
+        "rule r(x: u32) { bitcast<u32>(bitcast<f32>(x)) => x }",
+        "rule r(m: mat2x3f, v: vec2f) { m * v => m[0] * v.x + m[1] * v.y }",
+        "rule r(v: vec3f, i: u32) { v[i] => select(v.z, v.xy[i], i < 2) when i < 3 }",
+        # Several results are allowed.
+        "polyfill r(x: f32, a: f32, b: f32) { clamp(x, a, b) => min(max(x, a), b) }",
+        "polyfill r(a: f32, b: f32) { max(a, b) => select(a, b, a < b) }",
+        "polyfill r(x: f32) { tan(x) => sin(x) / cos(x) }",
+        "polyfill r(x: f32) { i32(x) => select(7, keep(i32(x)), x == x) }",
+        "polyfill r(v: vec4f, i: u32) { v[i] => keep(v[min(i, 3)]) }",
+        f"{DIVIDE} polyfill r<T: unsigned>(a: T, b: T) for hlsl {{ a / b => hlsl.q(a, max(b, 1)) }}",
+        f"{DIVIDE} rule r(a: u32) for hlsl {{ hlsl.q(a, a) => 1 }}",
+        f"{SHIFT} polyfill r(a: u32, n: u32) for hlsl {{ a << n => select(0, hlsl.up(a, n), n < 32) when n < 32 }}",
+        f"{SHIFT} rule r(a: u32, n: u32) for hlsl {{ select(0, a << n, n < 32) => select(0, hlsl.up(a, n), n < 32) }}",
+        f"{ATOMIC} {{ atomicSub(p, v) => atomicAdd(p, ~v + 1) }}",
+        f"{EXCHANGE} {{ atomicCompareExchangeWeak(p, a, b) => hlsl.swap(p, a, b) }}",
+        "bound r(a: u32, n: u32) { a >> n => high: high(a) >> (low(n) - 1) when high(n) < 32 }",
+        "polyfill r<P: atomics>(p: P) { atomicLoad(p) => atomicOr(p, 0) }",
+        "polyfill r(x: vec2f) { fwidthFine(x) => abs(dpdyFine(x)) + abs(dpdxFine(x)) }",
+        "polyfill r(x: vec2f) { dpdx(x) => vec2(dpdxFine(x.x), dpdxFine(x.y)) }",
+        "polyfill r(x: i32) { subgroupInclusiveAdd(x) => i32(subgroupExclusiveAdd(u32(x))) + x }",
+        "polyfill r(t: texture_2d<f32>) { textureDimensions(t) => textureDimensions(t, 0) }",
+        f"{STORE} {{ textureStore(t, c, v) => textureStore(t, vec2u(c), v) }}",
+        "bound r<T: unsigned>(a: T, b: T) { a & b => high: min(high(a), high(b)), bits: bits(a) & bits(b) }",
+        "bound r(a: u32, b: u32) { a * b => high: high(a) * high(b) }",
+        "bound r(a: u32, b: u32) { a / b => high: high(a) / low(b) }",
+        "bound r(a: u32, b: u32) { a | b => high: (2 << log2(max(high(a), high(b)))) - 1 }",
+    ],
+    "refuted": [
+        "rule r(x: f32) { x + 0.0 => x }",
+        "rule r(x: f32) { x - x => 0 }",
+        "rule r(a: f32, b: f32) { !(a < b) => a >= b }",
+        "rule r(a: f32, b: f32, c: f32) { a * b + c => fma(a, b, c) }",
+        "rule r(x: f32) { sin(x) => cos(x) }",
+        "rule r(x: i32) { i32(f32(x)) => x }",
+        "rule r<T: integers>(x: T) { min(x, 0) => 0 }",
+        "rule r(a: vec3u, b: vec3u) { min(a, b) => a when a.xy <= b.xy }",
+        "polyfill r(x: f32, a: f32, b: f32) { min(max(x, a), b) => clamp(x, a, b) }",
+        "polyfill r(x: f32, a: f32, b: f32) { clamp(x, a, b) => max(x, a) }",
+        "polyfill r(x: f32) { i32(x) => select(7, keep(i32(x)), x < 100) }",
+        f"{DIVIDE} polyfill r(a: u32, b: u32) for hlsl {{ a / b => select(a, hlsl.q(a, b), b != 0) }}",
+        f"{SHIFT} polyfill r(a: u32, n: u32) for hlsl {{ a << n => hlsl.up(a, n) }}",
+        f"{NEAREST} polyfill r(x: f32) for hlsl {{ round(x) => hlsl.near(x) }}",
+        f"{ATOMIC} {{ atomicSub(p, v) => atomicAdd(p, v) }}",
+        f"{ATOMIC} {{ atomicAdd(p, v) => atomicExchange(p, atomicLoad(p) + v) }}",
+        f"{ATOMIC} {{ atomicSub(p, v) => atomicAdd(p, 1) * 0 + atomicAdd(p, ~v) - 1 }}",
+        f"{EXCHANGE} {{ atomicCompareExchangeWeak(p, a, b) => result(hlsl.swap(p, a, b).old_value, false) }}",
+        "polyfill r(x: f32) { fwidthFine(x) => dpdxFine(x) + dpdyFine(x) }",
+        f"{STORE} {{ textureStore(t, c, v) => textureStore(t, vec2u(c.yx), v) }}",
+        "bound r(a: u32, b: u32) { a + b => low: low(a) + low(b) }",
+        "bound r(a: u32, b: u32) { a / b => high: high(a) / max(high(b), 1) }",
+        "bound r(a: i32, n: u32) { a >> n => bits: bits(a) }",
+        "@tolerance(1e-3) polyfill r(x: f32) { sin(x) => x }",
+        'rule r(x: u32) assume "it looks right" { x + 1 => x | 1 }',
+    ],
+    "tested": [
+        "@tolerance(1e-4) polyfill r(x: f32) { log(x) => log2(x) * 0.6931472 }",
+    ],
+    "unknown": [
+        f"{SAMPLE} {{ textureSampleLevel(t, s, c, l) => textureSampleGrad(t, s, c, vec2(l), vec2(l)) }}",
+        # Equal here is not equal in the neighbouring invocation.
+        "polyfill r(x: f32) { dpdx(x) => select(dpdxCoarse(x), dpdxCoarse(1f), x == 1) }",
+        "rule r(x: u32) { x + 1 => x when x < 2 && x > 5 }",
+        "@tolerance(1e-3) polyfill r(x: f32) { sin(x) => 9 when x * 3 == 12345.678 }",
+        # True of sines, of which the prover knows nothing.
+        "rule r(x: f32) { sin(x) > 2 => false }",
+    ],
+    "assumed": [
+        'rule r(x: f32) assume "sines are small" { sin(x) > 2 => false }',
+    ],
+}
+
+
+@pytest.mark.parametrize(("verdict", "text"), [(verdict, text) for verdict, texts in CASES.items() for text in texts])
+def test_verdicts(prove, verdict, text):
+    proof = prove(text)
+    assert proof.verdict == verdict, proof
+
+
+def test_a_counterexample_is_small_and_shows_its_working(prove):
+    proof = prove("rule r<T: signed>(x: T) { let half = x >> 1; x / 2 * 2 => half + half }")
+    assert str(proof).split("\n") == [
+        "<rules>:1: r: refuted: the sides differ, with T = i32",
+        "  for   x = -1",
+        "  where half = x >> 1 = -1",
+        "        x / 2 = 0",
+        "  so    left side = 0",
+        "        right side = -2",
+    ]
+
+
+def test_a_counterexample_shows_more_than_the_sign_of_zero_if_it_can(prove):
+    results = prove("rule r(a: f32, b: f32) { a % b => (a - trunc(a / b)) * b }").counterexample.results
+    assert float(results["left side"]) != float(results["right side"])
+
+
+def test_a_counterexample_meets_the_condition_in_every_lane(prove):
+    inputs = prove("rule r(v: vec2u) { v + 1 => v when v > vec2(4u, 6u) }").counterexample.inputs
+    assert inputs == {"v": "(5, 7)"}
+
+
+def test_an_undefined_right_side_names_the_operation(prove):
+    proof = prove(f"{DIVIDE} polyfill r(a: u32, b: u32) for hlsl {{ a / b => hlsl.q(a, b) }}")
+    assert "the precondition of hlsl.q does not hold" in proof.counterexample.complaint
+    assert proof.counterexample.inputs["b"] == "0"
+
+
+def test_a_condition_that_never_holds_is_reported(prove):
+    assert prove("rule r(x: u32) { x + 1 => x when x < 0 }").reason == "its condition can never hold"
+    partly = prove("rule r<T: scalars & integers>(x: T) { abs(x) => 0 - x when x < 0 }")
+    assert (partly.verdict, partly.notes) == ("proved", ("its condition can never hold with T = u32",))
+
+
+def test_a_rule_that_is_right_in_one_direction_only_gets_a_note(prove):
+    proof = prove("rule r(a: f32, b: f32, c: f32) { fma(a, b, c) => a * b + c }")
+    assert proof.verdict == "proved"
+    assert "should be a polyfill" in proof.notes[0]
+
+
+def test_running_out_of_time_is_never_a_pass():
+    with Solver(seconds=0) as solver:
+        [proof] = prove_rules(parse_rules("rule r(a: u32) { a / 3 / 5 => a / 15 }"), solver)
+    assert (proof.verdict, proof.reason, proof.repeatable) == ("unknown", "the solver ran out of time", False)

@@ -1,0 +1,170 @@
+"""Every built-in rule is proved, and the prover notices when one is broken."""
+
+import operator
+import re
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+import pytest
+
+from retint.engine.ir import Const, Node, Param, Terms, ops
+from retint.engine.rules import Bound
+from retint.engine.semantics.algebra import map_scalars, scalars_of
+from retint.engine.semantics.concrete import CONCRETE, Concrete
+from retint.engine.semantics.evaluate import ACCURACY_ALONE
+from retint.engine.semantics.meanings import NoMeaning, meaning, prepare_patterns
+from retint.engine.semantics.overloads import resolve
+from retint.engine.verify.effects import unknown_value
+from retint.engine.verify.prover import prove_rules
+from retint.engine.verify.search import edge_values
+from retint.engine.verify.solver import Solver
+from retint.rules.library import builtin_rules
+from tests.support.manual import ROOT
+
+
+@pytest.fixture(scope="module")
+def solver():
+    with Solver() as solver:
+        yield solver
+
+
+def test_every_built_in_rule_is_proved(solver):
+    rules = builtin_rules()
+    proofs = prove_rules(rules, solver)
+    assert [str(proof) for proof in proofs if proof.verdict not in ("proved", "tested") or proof.notes] == []
+    assert [rule.name for rule in rules if rule.assumption is not None] == []
+    tested = [rule for rule, proof in zip(rules, proofs, strict=True) if proof.verdict == "tested"]
+    assert [rule.name for rule in tested if rule.kind != "polyfill" or rule.root not in ACCURACY_ALONE] == []
+    section = (ROOT / "docs/proofs.md").read_text().partition("## The built-in library")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"(?m)^\| `(\w+)`", section)) == sorted(rule.name for rule in tested)
+
+
+OTHER_OPERATION = {
+    **{ops.ADD: ops.SUB, ops.SUB: ops.ADD, ops.MUL: ops.ADD, ops.DIV: ops.REM, ops.REM: ops.DIV},
+    **{ops.AND: ops.OR, ops.OR: ops.XOR, ops.XOR: ops.OR, ops.SHL: ops.SHR, ops.SHR: ops.SHL},
+    **{ops.EQ: ops.NE, ops.NE: ops.EQ, ops.LT: ops.LE, ops.LE: ops.LT, ops.GT: ops.GE, ops.GE: ops.GT},
+    **{ops.MIN: ops.MAX, ops.MAX: ops.MIN},
+}
+
+
+def broken_patterns(value, terms, depth=0):
+    """Copies of a pattern that each have one constant or one operator changed."""
+    if isinstance(value, Const) and value.type.lanes:
+        s = CONCRETE.of(value.type.scalar.name)
+        yield terms.const(value.type, map_scalars(lambda x: not x if s.kind == "bool" else s.const(x + 1), value.data))
+    if not isinstance(value, Node) or depth > 5:
+        return
+    other = OTHER_OPERATION.get(value.op)
+    overload = other and resolve(other, tuple(arg.type for arg in value.args))
+    if overload and overload.result is value.type:
+        yield terms.term(other, value.type, value.args)
+    for k, arg in enumerate(value.args[: 1 if value.op is ops.INDEX else None]):
+        for broken in broken_patterns(arg, terms, depth + 1):
+            yield terms.term(value.op, value.type, (*value.args[:k], broken, *value.args[k + 1 :]))
+
+
+def broken_instances(instance):
+    if instance.condition is not None:
+        yield replace(instance, condition=None)
+    if isinstance(instance, Bound):
+        for fact, formula in instance.facts.items():
+            yield replace(
+                instance,
+                facts={fact: {"low": ("+", formula, 1), "high": ("-", formula, 1)}.get(fact, ("/", formula, 2))},
+            )
+        return
+    yield from (replace(instance, right=right) for right in broken_patterns(instance.right, Terms()))
+    if instance.condition is not None:
+        yield from (replace(instance, condition=broken) for broken in broken_patterns(instance.condition, Terms()))
+
+
+class Watchful(Concrete):
+    """Notes when a result is not the only one allowed, and when an operation is undefined."""
+
+    free = undefined = False
+
+    def either(self, name, operands, usual, other):
+        self.free |= repr(other()) != repr(usual)
+        return usual
+
+    def unspecified(self, name, operands, usual, when):
+        self.free |= when()
+        return usual
+
+    def require(self, name, condition):
+        self.undefined |= not condition()
+
+
+ARITHMETIC = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "min": min, "max": max},
+    **{"&": operator.and_, "|": operator.or_, "^": operator.xor, "&&": operator.and_},
+    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne},
+    "/": lambda a, b: abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1),
+    "%": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),
+    "<<": lambda a, n: a << range(64).index(n),
+    ">>": lambda a, n: a >> range(64).index(n),
+    "log2": lambda a: a.bit_length() - 1 if a > 0 else 1 // 0,
+    "low": lambda lanes: int(min(lanes)),
+    "high": lambda lanes: int(max(lanes)),
+    "bits": lambda lanes: sum(1 << bit for bit in range(32) if any(lane >> bit & 1 for lane in lanes)),
+}
+
+
+def formula_value(formula, values):
+    if isinstance(formula, Param):
+        return scalars_of(values[formula])
+    if isinstance(formula, int):
+        return formula
+    return ARITHMETIC[formula[0]](*(formula_value(operand, values) for operand in formula[1:]))
+
+
+def escapes(bound, values):
+    lanes = scalars_of(values[bound.left])
+    try:
+        if bound.condition is not None and not formula_value(bound.condition, values):
+            return False
+        limits = {fact: formula_value(formula, values) for fact, formula in bound.facts.items()}
+    except (ZeroDivisionError, ValueError):
+        return False
+    outside = ARITHMETIC["bits"](lanes) & ~limits.get("bits", -1)
+    return outside or min(lanes) < limits.get("low", min(lanes)) or max(lanes) > limits.get("high", max(lanes))
+
+
+def search_finds_a_difference(instance, random):
+    """By running both sides, with none of the prover's machinery."""
+    algebra = Watchful()
+    prepare = partial(prepare_patterns, algebra, partial(meaning, algebra), instance.params)
+    is_bound = isinstance(instance, Bound)
+    conditions = [] if is_bound or instance.condition is None else [instance.condition]
+    try:
+        left, right = prepare([instance.left, *conditions]), prepare([] if is_bound else [instance.right])
+    except NoMeaning:
+        return False
+    for _ in range(40):
+        args = [unknown_value(lambda _, kind: random.choice(edge_values(kind)), "", p.type) for p in instance.params]
+        algebra.free = algebra.undefined = False
+        before = left(*args)
+        if algebra.free or algebra.undefined or not all(scalars_of(tuple(before[c] for c in conditions))):
+            continue
+        if is_bound:
+            if escapes(instance, before):
+                return True
+        elif repr(right(*args)[instance.right]) != repr(before[instance.left]) or algebra.undefined:
+            return True
+    return False
+
+
+def test_a_broken_rule_is_refuted_wherever_search_finds_a_difference(solver):
+    random, mutants = Random(0), []
+    for rule in builtin_rules():
+        if rule.tolerance is not None:
+            continue
+        candidates = list(broken_instances(random.choice(rule.instances()[:6])))
+        for instance in candidates[:1] + random.sample(candidates[1:], min(len(candidates[1:]), 2)):
+            if search_finds_a_difference(instance, random):
+                mutants.append(copy(rule))
+                mutants[-1].instances = partial(list, [instance])
+    assert len(mutants) > 100
+    assert [str(proof) for proof in prove_rules(mutants, solver) if proof.verdict != "refuted"] == []
