@@ -157,6 +157,10 @@ class RuleSet:
         """Whether any rule or polyfill is rooted at `op`."""
         return op.name in self._rewrites
 
+    def bounds(self, op: Op) -> bool:
+        """Whether any bound is rooted at `op`."""
+        return op.name in self._bounds
+
     def rewrites_at(self, signature: Signature) -> list[Instance]:
         return [one for one in _instances_at(self._rewrites, signature) if isinstance(one, Instance)]
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import fields, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, Unpack, overload
 
-from retint.engine.diagnostics import Diagnostic, LineMap
+from retint.engine.diagnostics import Diagnostic
 from retint.engine.ir import Module
 from retint.engine.recursion import deep_recursion
 
@@ -16,7 +14,7 @@ from .wgsl import parse_module
 
 if TYPE_CHECKING:
     from retint.engine.backends.target import Output
-    from retint.engine.transforms.manager import DataMap, Manager
+    from retint.engine.transforms.manager import Manager
 
 Dump = Callable[[str, str], object]
 
@@ -44,7 +42,9 @@ def check_options(target: str, **keywords: Unpack[CompileKeywords]) -> None:
 
     reading, options = split_keywords(keywords)
     parse_module("", **reading)
-    Compiler(target, options).rules({})
+    compiler = Compiler(target, options)
+    compiler.pipeline()
+    compiler.rules({})
 
 
 @overload

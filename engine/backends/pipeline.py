@@ -9,7 +9,10 @@ from ..egraph.saturate import Saturate
 from ..options import Options
 from ..rules import RuleSet, Settings
 from ..transforms.bound_loops import BoundLoops
+from ..transforms.dead_code import RemoveDeadCode
 from ..transforms.demote_to_helper import DemoteToHelper
+from ..transforms.forward_stores import ForwardStores
+from ..transforms.limit_loops import LimitLoops
 from ..transforms.manager import Manager, Transform
 from ..transforms.overrides import SubstituteOverrides
 from ..transforms.robustness import Robustness
@@ -23,6 +26,8 @@ def pipeline(target: Target, options: Options, rules: Callable[[Settings], RuleS
     steps: list[tuple[object, Transform]] = [
         (options.entry_point is not None, SingleEntryPoint(options.entry_point or "")),
         (True, SubstituteOverrides(options.overrides, keep_unset=target.keeps_overrides)),
+        (options.optimise, ForwardStores()),
+        (options.optimise and options.loop_bounding, LimitLoops()),
         (
             options.buffer_guards or options.texture_guards,
             Robustness(buffers=bool(options.buffer_guards), textures=bool(options.texture_guards)),
@@ -30,7 +35,8 @@ def pipeline(target: Target, options: Options, rules: Callable[[Settings], RuleS
         (options.workgroup_init, ZeroInitWorkgroupMemory()),
         (options.demote_to_helper, DemoteToHelper()),
         *((True, transform) for transform in target.lowering(options)),
-        (True, Saturate(rules)),
+        (True, Saturate(rules, options.optimise, find_ends=bool(options.loop_bounding))),
+        (options.optimise, RemoveDeadCode()),
         (options.loop_bounding, BoundLoops()),
         (True, Place(speculate=not target.guards or bool(options.buffer_guards and options.texture_guards))),
     ]

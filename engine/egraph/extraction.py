@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeAlias
 
-from ..ir import Term, Value
+from ..ir import Term, Value, ops
 from ..ir.walk import Substitution
 from .costs import cost
 from .folding import fold
@@ -88,11 +88,13 @@ def choose(graph: EGraph, classes: Iterable[EClass], is_leaf: Callable[[Value], 
 class Extraction(Substitution):
     """Gives the best form of each value that was offered to a saturated e-graph, or that is made of such values."""
 
-    __slots__ = ("_built", "_chosen_leaves", "_own_leaves", "chosen", "graph")
+    __slots__ = ("_built", "_chosen_leaves", "_own_leaves", "chosen", "graph", "release")
 
-    def __init__(self, graph: EGraph) -> None:
+    def __init__(self, graph: EGraph, release: Callable[[Term, Value], Term | None] = lambda pin, result: None) -> None:
+        """`release` is given a pin and the best form of what it holds, and may give a term to use in its place."""
         super().__init__(graph.terms, change=lambda term: fold(graph.terms, term))
         self.graph = graph
+        self.release = release
         self.chosen = choose(graph, graph.classes, lambda value: value not in graph.reach)
         self._built: dict[EClass, Value] = {}
         self._own_leaves: dict[Value, frozenset[Value]] = {}
@@ -102,8 +104,11 @@ class Extraction(Substitution):
         new = self.replaced.get(value)
         if new is not None:
             return new
-        if value not in self.graph.reach or not isinstance(value, Term):
-            return super().__call__(value)
+        if not isinstance(value, Term):
+            return value
+        if value not in self.graph.reach:
+            plain = self.release(value, self(value.args[0])) if value.op is ops.PIN else None
+            return self(plain) if plain else super().__call__(value)
         eclass, own = self.graph.class_of[value], self._leaves_of(value)
         if eclass in self.chosen and self._leaves_of_choice(eclass) <= own:
             new = self._build(eclass, value, self.chosen, self._built)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..analysis.range import Range, constant_range, full_range
-from ..ir import Const, Term, Terms, Value
+from ..analysis.range import Range, constant_range, exactly, full_range
+from ..ir import Const, Term, Terms, Value, ops
 from ..rules import Bound, Instance, Native, Rule, RuleSet, Signature
 from .folding import evaluate
 from .selection import Selection
@@ -61,24 +61,20 @@ class EClass:
 
 
 class EGraph:
-    """`range_of` gives what is known of a loaded integer or bool. With `traced`, e-classes list their firings."""
+    """With `traced`, each e-class lists the rules that fired on it."""
 
-    def __init__(
-        self,
-        terms: Terms,
-        rules: RuleSet,
-        range_of: Callable[[Value], Range | None] = lambda value: full_range(value.type),
-        traced: bool = False,
-    ) -> None:
+    def __init__(self, terms: Terms, rules: RuleSet, traced: bool = False) -> None:
         self.terms = terms
         self.selection = Selection(rules)
-        self.range_of = range_of
+        self.range_of: Callable[[Value], Range | None] = lambda value: full_range(value.type)
+        """What is known of a loaded integer or bool."""
         self.traced = traced
         self.ids: dict[Value, int] = {}
         self.reach: dict[Value, int] = {}
         """The terms that are nodes, and how many levels from each are. The other loaded values are leaves."""
         self.class_of: dict[Value, EClass] = {}
         self.classes: list[EClass] = []
+        self._assumed: set[Value] = set()
 
     def offer(self, term: Term) -> None:
         """Loads `term` if a rule may fire on it, or if it needs one."""
@@ -88,13 +84,18 @@ class EGraph:
 
     def add(self, value: Value, reach: int) -> None:
         """Loads `value`, with that many levels of terms as nodes."""
-        if isinstance(value, Term) and reach > self.reach.get(value, 0):
+        if isinstance(value, Term) and reach > self.reach.get(value, 0) and value.op is not ops.PIN:
             if value not in self.reach:
                 self.selection.add(value)
             self.reach[value] = reach
             for arg in value.args:
                 self.add(arg, reach - 1)
         self.ids.setdefault(value, len(self.ids))
+
+    def assume(self, condition: Term) -> None:
+        """Makes a condition true. It must be about fresh leaves only."""
+        self.add(condition, 1)
+        self._assumed.add(condition)
 
     def _is_available(self, op: object) -> bool:
         return not isinstance(op, Native) or op.target in (None, self.selection.rules.target)
@@ -133,7 +134,7 @@ class EGraph:
                     operands = "".join([f"\t{ids[arg]}" for arg in value.args])
                     symbol = symbols.operation(Signature.of(value))
                     rows.setdefault(f"InN{len(value.args)}", []).append(f"{id}\t{symbol.number}{operands}\n")
-                known = self.range_of(value)
+                known = exactly(True) if value in self._assumed else self.range_of(value)
             if known:
                 rows.setdefault("InRange", []).append(f"{id}\t{known.low}\t{known.high}\t{known.bits}\n")
         return rows

@@ -4,40 +4,97 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ..analysis.ranges import Ranges
 from ..diagnostics import CompileError
-from ..ir import Module, Term
+from ..ir import Module, Term, Value
 from ..ir.walk import instructions, values_in
 from ..rules import Native, RuleSet, Settings
 from ..transforms.manager import DataMap, Transform
 from .calls import rewrite_calls
 from .extraction import Extraction, NoLegalForm
+from .folding import fold
 from .graph import Contradiction, EGraph, Unfinished
+from .pins import Pins
+from .progress import progress_questions
+from .trace import Trace
 
 
 class Saturate(Transform):
-    """Replaces each pure value by its cheapest legal form. `rules` gives the rules for the module's switches."""
+    """Replaces each pure value by its cheapest legal form. `rules` gives the rules for the module's switches.
 
-    capabilities = frozenset({"native_operations"})
+    With `optimise` it also uses what the skeleton shows of ranges, and with `find_ends` it sets `Loop.ends` from them.
+    """
 
-    def __init__(self, rules: Callable[[Settings], RuleSet], optimise: bool = True) -> None:
+    capabilities = frozenset({"native_operations", "pins"})
+
+    def __init__(self, rules: Callable[[Settings], RuleSet], optimise: bool = True, find_ends: bool = False) -> None:
         self.rules = rules
         self.optimise = optimise
+        self.find_ends = find_ends
 
     def apply(self, module: Module, data: DataMap) -> None:
-        rules = self.rules(module.switches)
-        rewrite_calls(module, rules)
-        insts = [inst for function in module.functions for inst in instructions(function.body)]
-        graph = EGraph(module.terms, rules)
-        for value in values_in(insts):
-            if isinstance(value, Term):
-                graph.offer(value)
+        rules, trace = self.rules(module.switches), data.get(Trace)
+        rewrite_calls(module, rules, trace.replaced_calls.__setitem__ if trace else None)
         try:
-            graph.saturate()
-            extraction = Extraction(graph)
-            for inst in insts:
-                inst.args = extraction.all(inst.args)
+            try:
+                self._rewrite(module, rules, self.optimise, trace)
+            except Contradiction:
+                # In a branch that can never run, each of two facts may hold and yet not both.
+                self._rewrite(module, rules, False, trace)
         except (Contradiction, NoLegalForm, Unfinished) as failure:
             raise _error(module, rules, failure) from None
+
+    def _rewrite(self, module: Module, rules: RuleSet, use_ranges: bool, trace: Trace | None) -> None:
+        """Changes the module only once nothing more can fail."""
+        terms = module.terms
+        insts = [inst for function in module.functions for inst in instructions(function.body)]
+        values = values_in(insts)
+        graph = EGraph(terms, rules, traced=trace is not None)
+        pins = Pins(Ranges(module, rules)) if use_ranges else None
+        if pins:
+            graph.range_of = pins.ranges.anywhere
+            pins.locate(values)
+
+        prepared: dict[Value, Value] = {}
+        for value in values:
+            if isinstance(value, Term):
+                new = _prepare(graph, pins, value, prepared)
+                if new is not value:
+                    prepared[value] = new
+        questions = progress_questions(pins.ranges) if pins and self.find_ends else []
+        for _, question in questions:
+            graph.add(question, question.depth)
+        for comparison in pins.known_true if pins else ():
+            graph.assume(comparison)
+
+        graph.saturate()
+        extraction = Extraction(graph, pins.release) if pins else Extraction(graph)
+        arguments = [extraction.all(tuple([prepared.get(arg, arg) for arg in inst.args])) for inst in insts]
+        for inst, args in zip(insts, arguments, strict=True):
+            inst.args = args
+        for loop, question in questions:
+            loop.ends |= graph.class_of[question].constant is terms.boolean(True)
+        if pins:
+            pins.place_marks()
+        if trace:
+            trace.record(values, prepared, extraction, pins)
+
+
+def _prepare(graph: EGraph, pins: Pins | None, old: Term, prepared: dict[Value, Value]) -> Value:
+    """Folds or pins a term whose arguments have been prepared, and offers it to the e-graph."""
+    term = old
+    if prepared and not prepared.keys().isdisjoint(old.args):
+        term = graph.terms.term(old.op, old.type, tuple([prepared.get(arg, arg) for arg in old.args]), old.span)
+        term.name = term.name or old.name
+    new = fold(graph.terms, term) or (pins.refine(old, term) if pins else term)
+    if isinstance(new, Term):
+        graph.offer(term)
+        if new is not term and isinstance(new.args[0], Term):
+            new.name = new.name or term.name
+            for inner in (*new.args[0].args, new.args[0]):
+                if isinstance(inner, Term):
+                    graph.offer(inner)
+    return new
 
 
 def _error(module: Module, rules: RuleSet, failure: Exception) -> CompileError:

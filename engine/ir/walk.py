@@ -76,6 +76,14 @@ def jumps(block: Block, op: ops.Op) -> bool:
     )
 
 
+def before_continue(body: Block) -> int:
+    """How many instructions of a loop's body are sure to have run when its continuing block does."""
+    for index, inst in enumerate(body):
+        if (inst.blocks or inst.op is ops.CONTINUE) and jumps([inst], ops.CONTINUE):
+            return index
+    return len(body)
+
+
 def falls_through(block: Block) -> bool:
     """Whether control may reach the end of `block`, by its structure alone."""
     if not block:

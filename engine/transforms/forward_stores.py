@@ -1,0 +1,208 @@
+"""Replaces loads by values that are already at hand."""
+
+from __future__ import annotations
+
+from ..ir import Block, Call, Const, Function, Inst, Loop, Module, Term, Value, ops
+from ..ir.builder import MAX_TERM_DEPTH
+from ..ir.types import Pointer
+from ..ir.walk import Substitution, access_path, before_continue, instructions, root_of
+from .manager import DataMap, Transform
+
+_MAX_FORWARDED_DEPTH = MAX_TERM_DEPTH // 2
+_MAX_ENTRIES = 32
+"""For one variable. Each store is compared with them all."""
+
+Region = Value | str
+"""A variable, or a name for several. All storage buffers are one region, since a host may bind one twice."""
+
+
+class ForwardStores(Transform):
+    """Forwards stored values to loads, merges repeated loads, and so makes plain values of many local variables.
+
+    A local variable that must stay is still loaded, since a temporary beside it would only clutter the output.
+    """
+
+    def apply(self, module: Module, data: DataMap) -> None:
+        # A helper invocation of a fragment shader does not perform its stores to buffers.
+        has_helpers = any(function.stage == "fragment" for function in module.functions)
+        writers: set[Function] = set()
+        for function in module.functions:
+            if _Forwarder(module, function, writers, has_helpers).run():
+                writers.add(function)
+
+
+def _region(place: Value) -> Region:
+    return "storage" if getattr(place.type, "space", None) == "storage" else root_of(place)
+
+
+def _is_local(region: Region) -> bool:
+    return isinstance(region, Inst)
+
+
+def _may_overlap(one: Value, other: Value) -> bool:
+    (root, path), (other_root, other_path) = access_path(one), access_path(other)
+    return root is not other_root or not any(
+        isinstance(index, Const) and isinstance(other_index, Const) and index.data != other_index.data
+        for index, other_index in zip(path, other_path, strict=False)
+    )
+
+
+def _promotable(function: Function) -> set[Value]:
+    """The local variables that are only stored whole, in the block that declares them, and indexed by constants."""
+    home: dict[Value, Block] = {}
+
+    def visit(block: Block, skippable: int) -> None:
+        for position, inst in enumerate(block):
+            if inst.op is ops.VAR:
+                home[inst] = block
+            for arg in inst.args:
+                if arg.type.__class__ is Pointer:
+                    variable, indices = access_path(arg)
+                    if inst.op is ops.LOAD:
+                        fits = all([isinstance(index, Const) for index in indices])
+                    else:
+                        fits = inst.op is ops.STORE and home.get(arg) is block and position < skippable
+                    if not fits:
+                        home.pop(root_of(variable), None)
+            for inner in inst.blocks:
+                is_body = isinstance(inst, Loop) and inner is inst.body and inst.continuing
+                visit(inner, before_continue(inner) if is_body else len(inner))
+
+    visit(function.body, len(function.body))
+    return set(home)
+
+
+class _Forwarder:
+    def __init__(self, module: Module, function: Function, writers: set[Function], has_helpers: bool) -> None:
+        self.terms = module.terms
+        self.function = function
+        self.writers = writers
+        self.has_helpers = has_helpers
+        self.substitution = Substitution(module.terms)
+        self.promotable = _promotable(function)
+        self.promoted: dict[Value, Value] = {}
+        self.at_hand: dict[Region, dict[Value, Value]] = {}
+        """What is known to be at each place outside the function's own variables."""
+        self.locals: dict[Region, dict[Value, Value]] = {}
+        """The same for those, but only within a run of straight code."""
+        self.added: list[tuple[Region, Value]] = []
+        self.writes_shared = False
+
+    def run(self) -> bool:
+        """Tells whether the function may change memory that its callers can see."""
+        self._block(self.function.body, len(self.function.body))
+        return self.writes_shared
+
+    def _block(self, block: Block, lasting: int) -> None:
+        """What the first `lasting` instructions find stays at hand afterwards."""
+        kept: Block = []
+        mark = None
+        self.locals = {}
+        for position, inst in enumerate(block):
+            if position == lasting:
+                mark = len(self.added)
+            if inst.args:
+                inst.args = self.substitution.all(inst.args)
+            new = self._step(inst, kept)
+            if new is None:
+                kept.append(inst)
+            else:
+                self.substitution.replaced[inst] = new
+                if inst.name and isinstance(new, Term | Inst):
+                    new.name = new.name or inst.name
+        if mark is not None:
+            self._drop_since(mark)
+        block[:] = kept
+
+    def _drop_since(self, mark: int) -> None:
+        while len(self.added) > mark:
+            region, place = self.added.pop()
+            self.at_hand.get(region, {}).pop(place, None)
+
+    def _step(self, inst: Inst, kept: Block) -> Value | None:
+        """Gives what stands for `inst`, or None to keep it."""
+        op = inst.op
+        if op is ops.LOAD:
+            return self._load(inst)
+        if op is ops.LET:
+            return inst.args[0] if inst.args[0].depth <= _MAX_FORWARDED_DEPTH else None
+        if inst in self.promotable or (op is ops.STORE and inst.args[0] in self.promotable):
+            variable = inst if op is ops.VAR else inst.args[0]
+            assert isinstance(variable.type, Pointer)
+            value = inst.args[-1] if inst.args else self.terms.zero(variable.type.store)
+            if value.depth > _MAX_FORWARDED_DEPTH:
+                kept.append(value := Inst(ops.LET, value.type, (value,), inst.span))
+            if isinstance(value, Term | Inst):
+                value.name = value.name or variable.name
+            self.promoted[variable] = value
+            return variable
+        if inst.blocks:
+            self._nested(inst)
+        else:
+            self._clobber(inst)
+            if op is ops.STORE and inst.args[1].depth <= _MAX_FORWARDED_DEPTH:
+                region = _region(inst.args[0])
+                if not _is_local(region) and not (self.has_helpers and region == "storage"):
+                    self._remember(region, *inst.args)
+        return None
+
+    def _nested(self, inst: Inst) -> None:
+        mark = len(self.added)
+        if isinstance(inst, Loop):
+            if any(self.at_hand.values()):
+                for inner in instructions([inst]):
+                    self._clobber(inner, exactly=False)
+            self._block(inst.body, before_continue(inst.body))
+            self._block(inst.continuing, 0)
+            self._drop_since(mark)
+        else:
+            for inner_block in inst.blocks:
+                self._block(inner_block, 0)
+        self.locals = {}
+
+    def _load(self, load: Inst) -> Value | None:
+        [place] = load.args
+        region = _region(place)
+        entries = self.promoted if region in self.promoted else self._entries(region)
+        indices: list[Value] = []
+        while place not in entries and isinstance(place, Term) and place.op is ops.ACCESS:
+            place, index = place.args
+            if not isinstance(index, Const):
+                break
+            indices.append(index)
+        else:
+            if place in entries:
+                value = entries[place]
+                for index in reversed(indices):
+                    assert isinstance(index, Const)
+                    value = self.terms.term(ops.INDEX, value.type.child(index.data), (value, index), load.span)
+                return value
+        self._remember(region, load.args[0], load)
+        return None
+
+    def _entries(self, region: Region) -> dict[Value, Value]:
+        return (self.locals if _is_local(region) else self.at_hand).setdefault(region, {})
+
+    def _remember(self, region: Region, place: Value, value: Value) -> None:
+        entries = self._entries(region)
+        if len(entries) >= _MAX_ENTRIES:
+            del entries[next(iter(entries))]
+        entries[place] = value
+        if not _is_local(region):
+            self.added.append((region, place))
+
+    def _clobber(self, inst: Inst, exactly: bool = True) -> None:
+        """Forgets what `inst` may change. Unless `exactly`, its arguments have not been brought up to date."""
+        effects = inst.op.effects
+        is_writing_call = isinstance(inst, Call) and inst.callee in self.writers
+        if is_writing_call or effects & ops.SYNCHRONISES:
+            self.writes_shared = True
+            self.at_hand.clear()
+        if is_writing_call or effects & ops.WRITES:
+            for place in inst.args:
+                if isinstance(place.type, Pointer):
+                    region = _region(place)
+                    self.writes_shared |= not _is_local(region)
+                    entries = self._entries(region)
+                    for other in [one for one in entries if not exactly or _may_overlap(one, place)]:
+                        del entries[other]
