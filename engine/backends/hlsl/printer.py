@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeGuard
 
-from ...ir import Const, Function, Global, Inst, Module, Node, Op, Param, Term, Value, ops
+from ...ir import Const, Function, Global, Inst, Loop, Module, Node, Op, Param, Term, Value, ops
 from ...ir.types import (
     BOOL,
     F16,
@@ -141,6 +141,10 @@ class HlslPrinter(CPrinter):
         params = [self._with_semantic(param.type, self.name_of(param), param.io) for param in function.params]
         return f"{attributes}{self.type_name(function.result)} {self.function_names[function]}({', '.join(params)})"
 
+    def loop_attribute(self, loop: Loop) -> str:
+        """FXC insists on unrolling a loop that takes derivatives, and fails if it cannot, unless told not to."""
+        return "[loop] " if self._is_fxc and self.plan.is_convergent(loop) else ""
+
     # Arrays and structs, which HLSL can build only in a declaration
 
     def _is_built_here(self, value: Value) -> TypeGuard[Term]:
@@ -198,9 +202,6 @@ class HlslPrinter(CPrinter):
             return "{0} * {1}" if any(type.lanes == 1 for type in types) else None
         return _OWN_SPELLERS.get(op) or super().choose_spelling(op, types)
 
-    def _splat(self, node: Node) -> Expr:
-        return self.render("{0}." + "x" * node.type.lanes, node.type, node.args)
-
     def _bitcast(self, node: Node) -> Expr:
         operand = node.args[0]
         if operand.type is node.type:
@@ -247,7 +248,6 @@ class HlslPrinter(CPrinter):
 
 _OWN_SPELLERS: dict[Op, Spelling] = {
     ops.CONSTRUCT: HlslPrinter._construct,
-    ops.SPLAT: HlslPrinter._splat,
     ops.BITCAST: HlslPrinter._bitcast,
     ops.CONVERT: HlslPrinter._convert,
 }

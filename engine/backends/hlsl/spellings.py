@@ -70,6 +70,8 @@ SPELLINGS: dict[str, Spelling] = {
     **_WAVES,
     **TEXTURE_SPELLINGS,
     **{name: f"Interlocked{intrinsic}({{0}}, {others})" for name, (intrinsic, others) in ATOMICS.items()},
+    # Not `.xxx`, which crashes DXC after an element of a matrix.
+    "splat": "({type}){0}",
     "div": None,
     "div float": "{0} / {1}",
     **dict.fromkeys(["rem", "shl", "shr", "add int", "sub int", "mul int", "neg int", "abs int", "dot int"]),

@@ -147,12 +147,12 @@ class CPrinter(Printer):
 
     def general_loop(self, loop: Loop, parts: LoopParts) -> None:
         if [inst.op for inst in parts.continuing] == [ops.BREAK_IF] and not parts.shared:
-            self.nested(f"{self.loop_attribute}do", parts.body, "")
+            self.nested(f"{self.loop_attribute(loop)}do", parts.body, "")
             self.line(f"}} while ({self.condition(parts.continuing[0].args[0], negated=True)});")
         elif parts.continuing and jumps(loop.body, ops.CONTINUE):
             self._loop_with_continuing_first(loop, parts)
         else:
-            scope = self.open(f"{self.loop_attribute}while ({self.loop_condition(parts.test) or 'true'})")
+            scope = self.open(f"{self.loop_attribute(loop)}while ({self.loop_condition(parts.test) or 'true'})")
             self.statements(parts.body[bool(parts.test) :])
             if parts.continuing:
                 self.continuing(loop, parts)
@@ -166,7 +166,7 @@ class CPrinter(Printer):
             self.line(self.declaration(name, type, None, variable=True) + ";")
         again = self.namer.local("again")
         start = f"{self.declarator(BOOL, again)} = false"
-        scope = self.open(f"{self.loop_attribute}for ({start};; {again} = true)")
+        scope = self.open(f"{self.loop_attribute(loop)}for ({start};; {again} = true)")
         inner = self.open(f"if ({again})")
         for inst in parts.shared:
             self.adopt(named_by(inst)[0], self.predeclared[inst])

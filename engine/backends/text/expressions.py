@@ -329,4 +329,5 @@ def _is_variable(value: Value) -> bool:
 def _integer_text(number: int) -> str:
     """Hexadecimal for a large number that looks like a mask."""
     digits = f"{number:x}"
-    return f"0x{digits}" if number >= 0xFFFF and len(set(digits[1:])) <= 2 else str(number)
+    is_mask = not digits[1:].strip("0f") or (len(digits) >= 7 and len(set(digits)) <= 2)
+    return f"0x{digits}" if number >= 0xFFFF and is_mask else str(number)

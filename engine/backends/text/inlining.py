@@ -13,7 +13,7 @@ from collections.abc import Callable
 from ...ir import Call, Const, Function, Inst, Loop, Node, Term, ops
 from ...ir.builder import MAX_TERM_DEPTH
 from ...ir.types import Pointer
-from .steps import Footprint, Memory, Step, Steps
+from .steps import INVOCATIONS, Footprint, Memory, Step, Steps
 from .templates import ONCE, REPEATEDLY, Template
 
 _NEVER = 1 << 60
@@ -50,6 +50,11 @@ class Plan:
         """Whether only `loop` mentions the variable."""
         step, around = self.steps.of[variable], self.steps.of[loop]
         return step.uses > 0 and around.position < step.first and step.last < around.end
+
+    def is_convergent(self, loop: Loop) -> bool:
+        """Whether it holds a derivative, barrier or subgroup operation, perhaps in a callee."""
+        step = self.steps.of[loop]
+        return any(INVOCATIONS in inner.reads for inner in self.steps.all[step.position : step.end])
 
     def is_plain_declaration(self, inst: Inst) -> bool:
         """Whether the statement only gives a name to something without effects, so that another may move past it."""

@@ -45,7 +45,6 @@ class Printer(ExpressionPrinter):
     max_loop_steps: ClassVar[int] = 1
     """How many statements the last part of a `for` may hold."""
     discard: ClassVar[str] = "discard;"
-    loop_attribute = ""
     short_circuits = True
     """Whether `&&` and `||` skip their right operand."""
     reuses_names = True
@@ -95,6 +94,9 @@ class Printer(ExpressionPrinter):
 
     @abstractmethod
     def break_if(self, inst: Inst) -> None: ...
+
+    def loop_attribute(self, loop: Loop) -> str:
+        return ""
 
     # Modules and functions
 
@@ -368,5 +370,5 @@ class Printer(ExpressionPrinter):
             header = f"for ({start};{condition and ' ' + condition};{steps and ' ' + steps})"
         else:
             header = f"while {self.condition_format.format(condition)}"
-        self.nested(self.loop_attribute + header, parts.body[bool(parts.test) :])
+        self.nested(self.loop_attribute(loop) + header, parts.body[bool(parts.test) :])
         self.close_scope(scope)

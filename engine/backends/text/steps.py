@@ -14,10 +14,10 @@ from .templates import ONCE, PERHAPS, REPEATEDLY, Template
 Memory: TypeAlias = str | Inst
 """What may be read or written: a whole address space, or a local variable whose address is never taken."""
 
-_INVOCATIONS = "invocations"
+INVOCATIONS = "invocations"
 """Stands for which invocations are still running, which `discard` changes and a derivative depends on."""
 _SHARED = ("workgroup", "storage", "handle")
-_EVERYTHING = (*_SHARED, "function", "private", "output", _INVOCATIONS)
+_EVERYTHING = (*_SHARED, "function", "private", "output", INVOCATIONS)
 _STRUCTURE = frozenset({ops.VAR, ops.LET, ops.DEFINE, RIGHT_OPERAND})
 _JUMPS = frozenset({ops.IF, ops.SWITCH, ops.LOOP, ops.BREAK_IF, *ops.TERMINATORS, AND_THEN, OR_ELSE})
 
@@ -185,8 +185,8 @@ class Steps:
             return Footprint(callee.reads + named, callee.writes)
         effects = inst.op.effects
         if effects & ops.CONTROL:
-            return Footprint((), (_INVOCATIONS,) if inst.op is ops.DISCARD else _EVERYTHING)
+            return Footprint((), (INVOCATIONS,) if inst.op is ops.DISCARD else _EVERYTHING)
         named = named or _EVERYTHING
-        reads = (named if effects & ops.READS else ()) + ((_INVOCATIONS,) if effects & ops.CONVERGENT else ())
+        reads = (named if effects & ops.READS else ()) + ((INVOCATIONS,) if effects & ops.CONVERGENT else ())
         writes = (named if effects & ops.WRITES else ()) + (_SHARED if effects & ops.SYNCHRONISES else ())
         return Footprint(reads, writes)

@@ -1,0 +1,81 @@
+import re
+
+import pytest
+
+import retint
+from tests.support import run, validate
+
+BUFFER = "@group(0) @binding(0) var<storage, read_write> data: array<u32, 8>;"
+
+
+def shader(body, declarations=""):
+    return f"{declarations}\n{BUFFER}\n@compute @workgroup_size(1) fn main() {{\n{body} }}"
+
+
+@pytest.mark.parametrize(
+    ("source", "given", "needed"),
+    [
+        (shader("data[0] = u32(f16(data[1]));", "enable f16;"), "6.1", "6.2"),
+        (shader("data[0] = subgroupAdd(data[1]);", "enable subgroups;"), "5.1", "6.0"),
+    ],
+)
+def test_what_a_model_lacks_is_an_error_that_names_the_model_which_has_it(source, given, needed):
+    with pytest.raises(retint.CompileError, match=f":4:.*needs shader model {needed}"):
+        retint.compile(source, target="hlsl", shader_model=given)
+    validate(source, "hlsl", shader_model=needed)
+
+
+def test_an_extension_that_is_only_enabled_needs_nothing():
+    validate(shader("data[0] = 1;", "enable f16, subgroups;"), "hlsl", shader_model="5.1")
+
+
+def test_unknown_model():
+    with pytest.raises(ValueError, match="unknown shader model '7'"):
+        retint.compile(shader(""), target="hlsl", shader_model="7")
+
+
+def test_stores_that_fxc_refuses_are_rewritten():
+    source = shader(
+        """
+        let i = data[0];
+        var s: S;
+        s.rows[i].cells[i + 1] = 5;
+        s.m[i][i + 1] = 6;
+        s.v[i] = 7;
+        data = array(s.rows[1].cells[2], s.rows[1].cells[1], u32(s.m[1].z), u32(s.m[0].z), s.v.y, s.v.x, 0, 0);""",
+        "struct Row { cells: array<u32, 3> } struct S { rows: array<Row, 2>, m: mat2x3f, v: vec2u }",
+    )
+
+    assert list(run(source, "hlsl", {"data": [1] * 8}, shader_model="5.1")["data"]) == [5, 0, 6, 0, 7, 0, 0, 0]
+    code = retint.compile(source, target="hlsl", shader_model="5.1").code
+    assert not re.search(r"\.(rows|cells|m|v)\[\D[^=;]* = ", code)
+
+
+def test_switches_that_fxc_refuses_are_rewritten():
+    source = shader("""
+        for (var i = 0u; i < 4; i++) {
+            switch data[i] {
+                case 1: { switch data[7] { default: { if i == 1 { continue; } else if i == 2 { break; } data[i] = 5; } } }
+                default: { continue; }
+            }
+            data[i] += 10;
+        }""")
+
+    data = run(source, "hlsl", {"data": [1, 1, 1, 2, 0, 0, 0, 0]}, shader_model="5.1")["data"]
+
+    assert list(data[:4]) == [15, 1, 11, 2]
+    code = retint.compile(source, target="hlsl", shader_model="5.1").code
+    assert (code.count("switch"), code.count("continue")) == (1, 1)
+
+
+def test_only_a_loop_with_derivatives_is_kept_from_unrolling():
+    source = """@fragment fn main(@location(0) x: f32) -> @location(0) vec4f {
+        var v = x;
+        for (var i = 0; i < 4; i++) { v += dpdx(v); }
+        while v < 9 { v *= 2; }
+        return vec4f(v);
+    }"""
+
+    code = validate(source, "hlsl", shader_model="5.1").code
+
+    assert re.findall(r"\[loop\] (\w+)", code) == ["for"]
