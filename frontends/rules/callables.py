@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from .files import RuleFile
 
 
-class Callee:
+class Callee(ABC):
     """One declaration of a function or of a native operation."""
 
     def __init__(self, declaration: tree.Helper | tree.Native, file: RuleFile) -> None:
@@ -62,12 +63,13 @@ class Callee:
     def takes(self, choice: Choice, caller: Expressions) -> bool:
         return True
 
+    @abstractmethod
     def call(self, choice: Choice, arguments: tuple[Value, ...], caller: Expressions) -> Value:
-        raise NotImplementedError
+        """`arguments` have the types of `choice`."""
 
+    @abstractmethod
     def check(self) -> None:
-        """Raises the first problem in any of its instances."""
-        raise NotImplementedError
+        """Raises the problem that keeps it from being used, if there is one."""
 
 
 def call_overload(

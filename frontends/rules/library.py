@@ -12,7 +12,7 @@ from os import PathLike
 from retint.engine.backends import EXTENSIONS
 from retint.engine.ir.module import SwitchValue
 from retint.engine.options import Options
-from retint.engine.rules import Native, Rule, RuleSet
+from retint.engine.rules import Rule, RuleSet
 
 from ..inputs import read_file, read_rules
 from ..wgsl.reading import read_source
@@ -45,10 +45,6 @@ def files_for(target: str | None) -> list[RuleFile]:
 def builtin_rules() -> list[Rule]:
     """Every built-in rule, polyfill and bound, in a fixed order."""
     return [rule for file in files_for(None) for rule in file.rules]
-
-
-def builtin_natives() -> list[Native]:
-    return [native for file in files_for(None) for native in file.natives]
 
 
 def declared_switches(files: Iterable[RuleFile] | None = None) -> dict[str, Switch]:

@@ -63,9 +63,9 @@ def test_a_dearer_matrix_product_wins_over_the_targets(rules):
 
 def test_a_shape_held_by_keep_survives(rules):
     source = INTEGERS.format("abs(a)", "0")
-    kept = retint.compile(source, target="wgsl", rules=rules("polyfill r(x: i32) { abs(x) => keep(max(x, -x) ^ 0) }"))
-    free = retint.compile(source, target="wgsl", rules=rules("polyfill r(x: i32) { abs(x) => max(x, -x) ^ 0 }"))
-    assert "^" in kept.code and "^" not in free.code
+    kept = retint.compile(source, target="wgsl", rules=rules("polyfill r(x: i32) { abs(x) => keep(max(x, -x) | 0) }"))
+    free = retint.compile(source, target="wgsl", rules=rules("polyfill r(x: i32) { abs(x) => max(x, -x) | 0 }"))
+    assert "|" in kept.code and "|" not in free.code
 
 
 def test_a_rule_that_grows_without_end_meets_the_budget(rules):
