@@ -44,7 +44,10 @@ from .engine.transforms.polyfills import BuiltinPolyfill as BuiltinPolyfill
 from .engine.transforms.preserve_padding import PreservePadding as PreservePadding
 from .engine.transforms.remap_bindings import RemapBindings as RemapBindings
 from .engine.transforms.robustness import Robustness as Robustness
+from .engine.transforms.sampling_ranges import ClampSamplingArguments as ClampSamplingArguments
 from .engine.transforms.single_entry_point import SingleEntryPoint as SingleEntryPoint
+from .engine.transforms.std140 import Std140 as Std140
+from .engine.transforms.uniform_loads import DecomposeUniformLoads as DecomposeUniformLoads
 from .engine.transforms.usage import RemoveUnused as RemoveUnused
 from .engine.transforms.words import DecomposeToWords as DecomposeToWords
 from .engine.transforms.zero_init_workgroup import WrittenBeforeRead as WrittenBeforeRead

@@ -70,8 +70,8 @@ class CanonicalizeEntryPointIO(Transform):
     """Flattens each entry point's interface, in place and without a wrapper function.
 
     In the `structs` style it takes one struct of the inputs that have locations, then each built-in, and returns one
-    struct; with `bare_result`, a result that is not a struct stays so. In the `globals` style it has no parameters and
-    no result, and uses variables in the `input` and `output` spaces. `widen_f16` passes f16 values as f32.
+    struct. In the `globals` style it has no parameters and no result, and uses variables in the `input` and `output`
+    spaces. `widen_f16` passes f16 values as f32.
 
     A target whose built-ins differ from WGSL's overrides `read`, `write` and `finish`.
     """
@@ -79,10 +79,9 @@ class CanonicalizeEntryPointIO(Transform):
     capabilities = frozenset({"stage_variables"})
     keeps_meaning = False
 
-    def __init__(self, style: Literal["structs", "globals"], widen_f16: bool = False, bare_result: bool = False):
+    def __init__(self, style: Literal["structs", "globals"], widen_f16: bool = False) -> None:
         self.style = style
         self.widen_f16 = widen_f16
-        self.bare_result = bare_result
 
     def read(self, stage: Stage, member: Member) -> Value:
         """The value of one of the source's inputs."""
@@ -150,9 +149,6 @@ class CanonicalizeEntryPointIO(Transform):
                 for member, value in outputs:
                     variable = variables.setdefault(_key(member), _variable(member, "output"))
                     builder.store(_place(builder, variable), value)
-            elif len(outputs) == 1 and self.bare_result and not isinstance(result, Struct):
-                member, value = outputs[0]
-                function.result, function.result_io, inst.args = member.type, member.io, (value,)
             elif outputs:
                 if function.result is VOID:
                     function.result = _struct(f"{function.name}_outputs", [member for member, _ in outputs])

@@ -22,12 +22,6 @@ def globals_by_function(module: Module) -> dict[Function, dict[Global, None]]:
     return found
 
 
-def used_globals(module: Module, entry: Function) -> list[Global]:
-    """The variables that `entry` uses, in the order of the module."""
-    used = globals_by_function(module)[entry]
-    return [variable for variable in module.globals if variable in used]
-
-
 def with_dependencies(values: Iterable[Value | None]) -> set[Value]:
     """Those declarations and override-expressions, and all that their operands, sizes and first values mention."""
     found: set[Value] = set()

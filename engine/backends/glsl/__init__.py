@@ -47,7 +47,7 @@ def _emit(module: Module, options: Options, data: DataMap) -> Output[str]:
     printer = GlslPrinter(module, resources, options.glsl_version)
     code = printer.print()
     [entry] = module.entry_points
-    return Output(code, {entry.name: "main"}, {entry.name: resources.report(printer.host_name)}, list(module.warnings))
+    return Output(code, {entry.name: "main"}, {entry.name: resources.report(printer.host_name)})
 
 
 TARGET = Target("glsl", _lowering, _emit)

@@ -7,10 +7,10 @@ import re
 from ...ir import Const, Global, Module, Node, Term, Value, ops
 from ...ir.types import I32, U32, Texture
 from ...ir.walk import rewrite
-from ...semantics.overloads import argument_roles
 from ...transforms.added_uniforms import added_uniform
 from ...transforms.manager import DataMap, Transform
 from ...transforms.pointer_parameters import DirectVariableAccess
+from ..text.texture_arguments import TextureArguments
 
 TEXTURE_OPERATIONS = frozenset(
     op for name, op in ops.BUILTINS.items() if name.startswith("texture") and name != "textureBarrier"
@@ -71,16 +71,11 @@ def missing_from_es(texture: Texture) -> str | None:
     return None
 
 
-class TextureCall:
+class TextureCall(TextureArguments):
     """The template for one call. `name` is that of the uniform, and `extension` is set if the template needs one."""
 
     def __init__(self, node: Node, name: str, is_es: bool) -> None:
-        roles = argument_roles(node.op, tuple([arg.type for arg in node.args]))
-        self.args: dict[str, Value] = dict(zip(roles, node.args, strict=True))
-        self.holes = {role: f"{{{index}}}" for index, role in enumerate(roles)}
-        texture = self.args["texture"].type
-        assert isinstance(texture, Texture)
-        self.texture = texture
+        super().__init__(node)
         self.operation = node.op.name
         self.name = name
         self.is_es = is_es

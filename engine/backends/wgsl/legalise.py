@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...ir import Builder, Function, If, Inst, Loop, Module, Node, Term, Type, Value, ops
 from ...ir.types import VOID, Struct, nested_types
-from ...ir.walk import falls_through, instructions, reachable, values_in
-from ...transforms.editing import lower
+from ...ir.walk import Substitution, falls_through, instructions, reachable, values_in
+from ...transforms.editing import TermBuilder, lower
 from ...transforms.manager import DataMap
 from ...transforms.usage import with_dependencies
 from ..text import Spelled
@@ -64,11 +64,16 @@ def _declare_result_structs(module: Module, values: list[Value]) -> None:
         twin = twins.get(node.type)
         if twin is None or node.op.name not in ops.BUILTINS:
             return None
-        result = builder.inst(ops.LET, twin, builder.op(node.op, twin, *node.args))
+        result = builder.op(node.op, twin, *node.args)
+        if not isinstance(builder, TermBuilder):
+            result = builder.inst(ops.LET, twin, result)
         return builder.construct(node.type, builder.index(result, 0), builder.index(result, 1))
 
     if twins:
         lower(module, copy_result)
+        in_initialiser = Substitution(module.terms, change=lambda term: copy_result(TermBuilder(module.terms), term))
+        for variable in module.globals:
+            variable.initializer = variable.initializer and in_initialiser(variable.initializer)
 
 
 def _takes_type_from_operands(value: Value) -> bool:

@@ -126,6 +126,10 @@ class WgslPrinter(Printer):
             lines.append(f"    {attributes}{_attributes(member.io)}{label}: {self.type_name(member.type)},\n")
         return f"struct {name} {{\n{''.join(lines)}}}"
 
+    def member_names(self, struct: Struct) -> list[str]:
+        """Reading a member of what `frexp` gives must not declare that struct."""
+        return [member.name for member in struct.members] if struct.predeclared else super().member_names(struct)
+
     def zero(self, type: Type) -> Expr:
         return self.composite_literal(type, "")
 

@@ -26,7 +26,7 @@ def test_one_entry_point_is_kept_with_what_it_uses():
 
 
 def test_an_unknown_entry_point_lists_the_others():
-    with pytest.raises(retint.CompileError, match="no entry point named 'only_vertex'.*'place', 'shade'"):
+    with pytest.raises(retint.CompileError, match=r"no entry point named 'only_vertex'.*'place', 'shade'"):
         retint.compile(TWO_STAGES, target="wgsl", entry_point="only_vertex")
 
 

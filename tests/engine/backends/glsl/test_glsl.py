@@ -130,7 +130,8 @@ def test_bgra_images_swap_red_and_blue():
 @pytest.mark.parametrize("template", ["rg32float, write", "rgba8unorm, read_write", "rg11b10ufloat, read"])
 def test_what_es_lacks_names_the_version_that_has_it(template):
     source = compute(
-        f"@group(0) @binding(0) var<storage, read_write> size: u32;\n@group(0) @binding(1) var t: texture_storage_1d<{template}>;",
+        "@group(0) @binding(0) var<storage, read_write> size: u32;\n"
+        f"@group(0) @binding(1) var t: texture_storage_1d<{template}>;",
         "size = textureDimensions(t);",
     )
     with pytest.raises(retint.CompileError, match=r":2:\d+: error: GLSL 310 es has no .* 460"):

@@ -94,6 +94,8 @@ def test_structs_that_text_cannot_name():
         output[0] = array(parts, frexp(8f))[output[0]].exp;
     """
     assert run(shader(body), "wgsl", {"output": [0, 100]})["output"][0] == 7
+    validate(shader("parts = frexp(f32(parts.exp));", "override x = 1.5; var<private> parts = frexp(x);"), "wgsl")
+    assert "struct" not in validate(shader("output[0] = frexp(f32(output[1])).exp;"), "wgsl").code
 
 
 def test_a_loop_whose_exit_is_never_taken_stays_valid():
