@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...ir import Module
+from ...ir.types import Space
 from ...options import Options
 from ...transforms.added_uniforms import GatherAddedUniforms
 from ...transforms.external_textures import MultiplanarExternalTexture
@@ -20,13 +21,17 @@ from .waves import LowerInclusiveScans
 
 __all__ = ["TARGET", "CalculateArrayLength", "DecomposeMemoryAccess"]
 
+_MODULE_SPACES: tuple[Space, ...] = ("storage", "uniform", "workgroup", "private", "immediate")
+
 
 def _lowering(options: Options) -> list[Transform]:
     model = parse_shader_model(options.shader_model)
+    is_fxc = model < (6, 0)
     transforms = [
         RequireShaderModel(model),
         MultiplanarExternalTexture(),
-        DirectVariableAccess(),
+        # FXC cannot write an `inout` argument back through a run-time index, so it gets whole variables.
+        DirectVariableAccess((*_MODULE_SPACES, "function") if is_fxc else _MODULE_SPACES),
         # Direct3D clamps the layer itself.
         ClampSamplingArguments(layers=False),
         LowerInclusiveScans(),
@@ -35,7 +40,7 @@ def _lowering(options: Options) -> list[Transform]:
         DecomposeMemoryAccess(),
         DecomposeUniformLoads(),
     ]
-    if model < (6, 0):
+    if is_fxc:
         from .fxc import ExpandIndexedStores, LocalizeStructArrayAssignment, SimplifySwitches
 
         transforms += [LocalizeStructArrayAssignment(), ExpandIndexedStores(), SimplifySwitches()]

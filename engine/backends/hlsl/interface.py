@@ -55,6 +55,10 @@ def modifiers(io: IO) -> str:
     )
 
 
+class _SubgroupNumbers(dict[Function, dict[str, Value]]):
+    """An entry point counts its subgroups once, for both built-in values."""
+
+
 class Direct3DEntryPointIO(CanonicalizeEntryPointIO):
     """Gives built-in values WGSL's meaning, and lays out what passes between stages so that any two stages link.
 
@@ -78,7 +82,11 @@ class Direct3DEntryPointIO(CanonicalizeEntryPointIO):
         if builtin in _WAVE_QUERIES:
             return builder.inst(_WAVE_QUERIES[builtin], U32)
         if builtin in ("subgroup_id", "num_subgroups"):
-            return number_subgroups(stage.module, builder, stage.builtin("local_invocation_index", U32))[builtin]
+            numbers = stage.data.ensure(_SubgroupNumbers)
+            if stage.function not in numbers:
+                invocation = stage.builtin("local_invocation_index", U32)
+                numbers[stage.function] = number_subgroups(stage.module, builder, invocation)
+            return numbers[stage.function][builtin]
         if builtin == "position":
             # Direct3D gives w itself, and WGSL its reciprocal.
             given = stage.input(member)

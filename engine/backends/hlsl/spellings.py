@@ -92,12 +92,17 @@ RESERVED = ReservedWords(
     sampler sampler_state shared short signed sizeof snorm stateblock stateblock_state static static_assert static_cast
     std string struct switch tbuffer template this thread_local throw triangle triangleadj true try typedef typeid
     typename typeof uniform union unorm unsigned using vector vertexfragment vertices virtual vk void volatile wchar_t
-    while xor xor_eq dx hlsl NULL int8_t4_packed uint8_t4_packed
+    while xor xor_eq center dx hlsl NULL int8_t4_packed uint8_t4_packed ext_result_id ext_type integral_constant
 
     BlendState Buffer CompileShader ComputeShader ConstantBuffer DepthStencilState DepthStencilView DomainShader
     GeometryShader HullShader Hullshader InputPatch LineStream OutputPatch PointStream RasterizerState RayDesc RayQuery
     RaytracingAccelerationStructure RenderTargetView ResourceDescriptorHeap SamplerComparisonState
     SamplerDescriptorHeap SamplerState TextureBuffer TriangleStream BuiltInTriangleIntersectionAttributes
+    GlobalRootSignature LocalRootSignature ProceduralPrimitiveHitGroup RaytracingPipelineConfig
+    RaytracingPipelineConfig1 RaytracingShaderConfig SpirvOpaqueType SpirvType StateObjectConfig
+    SubobjectToExportsAssociation SubpassInput SubpassInputMS TriangleHitGroup ALL_MEMORY BARRIER_SEMANTIC_FLAG
+    DEVICE_SCOPE GROUP_SCOPE GROUP_SHARED_MEMORY GROUP_SYNC MEMORY_TYPE_FLAG NODE_INPUT_MEMORY NODE_OUTPUT_MEMORY
+    RAY_FLAG UAV_MEMORY D3D10_COMPILER D3DX D3DX_VERSION DIRECT3D HLSL_VERSION
 
     abort asdouble asfloat asfloat16 asint asint16 asuint asuint16 clamp clip countbits ddx ddx_coarse ddx_fine ddy
     ddy_coarse ddy_fine dot2add dot4add_i8packed dot4add_u8packed dst errorf f16tof32 f32tof16 faceforward firstbithigh
@@ -113,10 +118,11 @@ RESERVED = ReservedWords(
       | (RW|RasterizerOrdered|Feedback|Append|Consume)?
         (Texture([123]D|Cube)(MS)?(Array)?|(ByteAddress|Structured)?Buffer)
       | tex([123]D|CUBE)(bias|grad|lod|proj)?
-      | (Wave(Active|Get|Is|Match|Multi|Prefix|Read)|Quad(Read|All|Any))\w*
+      | (Wave(Active|Get|Is|Match|Matrix|Multi|Prefix|Read)|Quad(Read|All|Any))\w*
       | (Interlocked|EvaluateAttribute|GetRenderTarget)\w*
       | (All|Device|Group)MemoryBarrier(WithGroupSync)?
-      | (RAY_FLAG|COMMITTED|CANDIDATE|HIT_KIND|SAMPLER_FEEDBACK|RAYTRACING_PIPELINE|STATE_OBJECT_FLAGS)_\w+
+      | (RAY_FLAG|COMMITTED|CANDIDATE|HIT_KIND|SAMPLER_FEEDBACK|RAYTRACING_PIPELINE|STATE_OBJECT_FLAGS?)_\w+
+      | (RW)?(Dispatch|Empty|Group|Thread)?Node(Input|Output)(Array|Records?)?
       | _[A-Z]\w*
     """,
 )

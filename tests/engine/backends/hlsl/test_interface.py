@@ -97,7 +97,8 @@ def test_subgroups_are_numbered_and_scanned():
         @compute @workgroup_size(32)
         fn main(@builtin(local_invocation_index) i: u32, @builtin(subgroup_invocation_id) lane: u32,
                 @builtin(subgroup_size) size: u32, @builtin(subgroup_id) id: u32, @builtin(num_subgroups) count: u32) {
-            found[i] = vec4u(id * size + lane, count * size, subgroupInclusiveAdd(2u) - 2 * lane, subgroupAdd(1u) / size);
+            let scanned = subgroupInclusiveAdd(2u) - 2 * lane;
+            found[i] = vec4u(id * size + lane, count * size, scanned, subgroupAdd(1u) / size);
         }"""
 
     found = run(source, "hlsl", {"found": [0] * 128})["found"].reshape(32, 4)

@@ -7,7 +7,6 @@ import retint
 from retint.engine.egraph.saturate import Saturate
 from tests.support import run, validate
 
-
 TEXTURE = r"\bT\b"
 
 
@@ -38,13 +37,16 @@ def test_arrays_and_structs_as_values():
     declarations = """
         struct Pair { first: array<f32, 2>, second: vec2f }
         const pairs = array(Pair(array(1, 2), vec2(3, 4)), Pair());
-        fn swapped(pair: Pair) -> array<Pair, 2> { return array(Pair(), Pair(array(pair.second.x, 9), vec2f(pair.first[1]))); }"""
+        fn swapped(pair: Pair) -> array<Pair, 2> {
+            return array(Pair(), Pair(array(pair.second.x, 9), vec2f(pair.first[1])));
+        }"""
     body = """
         let i = u32(data[1]);
         var pair = pairs[i - 1];
         pair = Pair(array(pair.first[1], pair.first[0]), pair.second);
         let other = swapped(pair)[i];
-        data = array(pair.first[0], pair.first[1], other.first[0], other.first[i], other.second.y, array<f32, 3>()[i], 0, 0);"""
+        data = array(pair.first[0], pair.first[1], other.first[0], other.first[i], other.second.y,
+                     array<f32, 3>()[i], 0, 0);"""
 
     assert values(body, declarations) == [2, 1, 3, 9, 1, 0, 0, 0]
 
@@ -65,14 +67,14 @@ def test_every_kind_of_texture_is_queried_and_read():
     kinds = {
         "texture_1d<u32>": "textureLoad(T, 1, 0).x + textureDimensions(T, 0) + textureNumLevels(T)",
         "texture_2d_array<i32>": "textureLoad(T, vec2(1u), 2, 0u).x + i32(textureNumLayers(T))",
-        "texture_3d<f32>": "textureSampleGrad(T, plain, vec3f(), vec3f(), vec3f(), vec3(1)).x + f32(textureDimensions(T).z)",
+        "texture_3d<f32>": "textureSampleGrad(T, plain, vec3f(), vec3f(), vec3f(), vec3(1)).x",
         "texture_cube_array<f32>": "textureGather(2, T, plain, vec3f(1), 1).x + f32(textureDimensions(T, 1).y)",
         "texture_multisampled_2d<f32>": "textureLoad(T, vec2(1), 2).x + f32(textureNumSamples(T))",
         "texture_depth_multisampled_2d": "textureLoad(T, vec2(1u), 2u)",
         "texture_depth_2d_array": "textureSampleCompareLevel(T, comparing, vec2f(), 1, 0.5, vec2(1))",
         "texture_depth_cube": "textureGatherCompare(T, comparing, vec3f(1), 0.5).x",
         "texture_storage_2d_array<rgba8snorm, read_write>": "textureLoad(T, vec2(1), 1).x",
-        "texture_storage_3d<r32uint, read>": "textureLoad(T, vec3(1)).x",
+        "texture_storage_3d<r32uint, read>": "textureLoad(T, vec3(1)).x + textureDimensions(T).z",
         "texture_external": "textureLoad(T, vec2(1)).x + textureSampleBaseClampToEdge(T, plain, vec2f()).x",
     }
     declarations = "@group(2) @binding(0) var plain: sampler; @group(2) @binding(1) var comparing: sampler_comparison;"

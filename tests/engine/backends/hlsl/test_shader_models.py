@@ -41,12 +41,14 @@ def test_stores_that_fxc_refuses_are_rewritten():
         var s: S;
         s.rows[i].cells[i + 1] = 5;
         s.m[i][i + 1] = 6;
+        assign(&s.m[i - 1], i);
         s.v[i] = 7;
         data = array(s.rows[1].cells[2], s.rows[1].cells[1], u32(s.m[1].z), u32(s.m[0].z), s.v.y, s.v.x, 0, 0);""",
-        "struct Row { cells: array<u32, 3> } struct S { rows: array<Row, 2>, m: mat2x3f, v: vec2u }",
+        "struct Row { cells: array<u32, 3> } struct S { rows: array<Row, 2>, m: mat2x3f, v: vec2u }"
+        "fn assign(column: ptr<function, vec3f>, i: u32) { column[i + 1] = 8; }",
     )
 
-    assert list(run(source, "hlsl", {"data": [1] * 8}, shader_model="5.1")["data"]) == [5, 0, 6, 0, 7, 0, 0, 0]
+    assert list(run(source, "hlsl", {"data": [1] * 8}, shader_model="5.1")["data"]) == [5, 0, 6, 8, 7, 0, 0, 0]
     code = retint.compile(source, target="hlsl", shader_model="5.1").code
     assert not re.search(r"\.(rows|cells|m|v)\[\D[^=;]* = ", code)
 
@@ -55,7 +57,9 @@ def test_switches_that_fxc_refuses_are_rewritten():
     source = shader("""
         for (var i = 0u; i < 4; i++) {
             switch data[i] {
-                case 1: { switch data[7] { default: { if i == 1 { continue; } else if i == 2 { break; } data[i] = 5; } } }
+                case 1: {
+                    switch data[7] { default: { if i == 1 { continue; } else if i == 2 { break; } data[i] = 5; } }
+                }
                 default: { continue; }
             }
             data[i] += 10;

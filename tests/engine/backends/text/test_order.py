@@ -95,7 +95,8 @@ class Program:
             i, inside = self.fresh(), list(names)
             start = self.let(inside) + self.let(inside)
             body = self.block(inside, depth - 1, ("break", "continue", "continue"))
-            return f"var {i} = 0u; loop {{ {start} {body} continuing {{ {self.assignment(inside)}; {i}++; break if {i} > 2; }} }}"
+            continuing = f"{self.assignment(inside)}; {i}++; break if {i} > 2;"
+            return f"var {i} = 0u; loop {{ {start} {body} continuing {{ {continuing} }} }}"
 
         simple = [lambda: self.let(names), lambda: self.assignment(names) + ";"] * 2
         if exits:
