@@ -33,6 +33,12 @@ from .textures import is_writable, texture_type
 
 _SCALARS: dict[Type, str] = {BOOL: "bool", I32: "int", U32: "uint", F32: "float", F16: "half", VOID: "void"}
 _REINTERPRETATIONS: dict[Type | None, str] = {I32: "asint", U32: "asuint", F32: "asfloat"}
+_SCALAR_CONVERSION = "{type}({0})"
+
+
+def _conversion(shape: Type) -> str:
+    """For SPIR-V, DXC flattens nested constructors and loses what the inner ones convert. It keeps casts."""
+    return _SCALAR_CONVERSION if shape.lanes == 1 else "({type}){0}"
 
 
 def register_class(variable: Global) -> str | None:
@@ -200,7 +206,8 @@ class HlslPrinter(CPrinter):
             return "{2} ? {1} : {0}" if types[2] is BOOL else "select({2}, {1}, {0})"
         if op is ops.MUL and any(isinstance(type, Matrix) for type in types):
             return "{0} * {1}" if any(type.lanes == 1 for type in types) else None
-        return _OWN_SPELLERS.get(op) or super().choose_spelling(op, types)
+        spelling = _OWN_SPELLERS.get(op) or super().choose_spelling(op, types)
+        return _conversion(types[0]) if spelling == _SCALAR_CONVERSION else spelling
 
     def _bitcast(self, node: Node) -> Expr:
         operand = node.args[0]
@@ -214,7 +221,7 @@ class HlslPrinter(CPrinter):
         source, result = node.args[0].type.scalar, node.type.scalar
         if source in (F32, F16) and result in (I32, U32):
             raise self.inexpressible(node)
-        return self.render_as_written("{type}({0})", node)
+        return self.render_as_written(_conversion(node.type), node)
 
     def render_as_written(self, spelling: str, node: Node) -> Expr:
         return super().render(spelling, node.type, node.args)

@@ -75,8 +75,8 @@ SPELLINGS: dict[str, Spelling] = {
     "div": None,
     "div float": "{0} / {1}",
     **dict.fromkeys(["rem", "shl", "shr", "add int", "sub int", "mul int", "neg int", "abs int", "dot int"]),
-    "and bool vector": "{type}({0} & {1})",
-    "or bool vector": "{type}({0} | {1})",
+    "and bool vector": "({type})({0} & {1})",
+    "or bool vector": "({type})({0} | {1})",
 }
 SPELLINGS["atomicCompareExchangeWeak"] = f"{SPELLINGS['atomicCompareExchangeWeak']}; {{r1}} = {{r0}} == {{1}}"
 

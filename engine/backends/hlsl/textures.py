@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...ir import Const, Node, Param, Value, ops
+from ...ir import Const, Node, Param, ops
 from ...ir.types import F32, I32, U32, Texture, vector
-from ...semantics.overloads import argument_roles
 from ..text import PRIMARY, Expr, Spelling
+from ..text.texture_arguments import TextureArguments
 
 if TYPE_CHECKING:
     from .printer import HlslPrinter
@@ -40,17 +40,7 @@ def texture_type(printer: HlslPrinter, texture: Texture) -> str:
     return f"{name}<{format[-5:]} {texel}>" if format.endswith("norm") else f"{name}<{texel}>"
 
 
-class _Call:
-    """The arguments of a texture function, as holes of a template, by their names in WGSL."""
-
-    def __init__(self, node: Node) -> None:
-        roles = argument_roles(node.op, tuple([arg.type for arg in node.args]))
-        self.args: dict[str, Value] = dict(zip(roles, node.args, strict=True))
-        self.holes = {role: f"{{{index}}}" for index, role in enumerate(roles)}
-        texture = self.args["texture"].type
-        assert isinstance(texture, Texture)
-        self.texture = texture
-
+class _Call(TextureArguments):
     def location(self, scalar: str, *extra: str) -> str:
         """HLSL takes the layer, and in a load the level, as further coordinates."""
         parts = [self.holes[role] for role in ("coords", "array_index") if role in self.holes] + list(extra)

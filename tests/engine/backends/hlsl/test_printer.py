@@ -85,3 +85,14 @@ def test_every_kind_of_texture_is_queried_and_read():
 
     assert "RWTexture2DArray<snorm float4> t8 : register(u8, space1);" in code
     assert "Texture3D<uint4> t9 : register(t9, space1);" in code
+
+
+def test_nested_conversions_all_take_effect():
+    body = """
+        let v = vec2(data[1], data[2]) * -1.25;
+        let a = vec3f(vec2f(vec2i(v)), f32(i32(v.x * 3)));
+        let b = vec2f(vec2u(vec2i(v * 2)) >> vec2(28));
+        let c = vec3f(vec2f(vec2<bool>(v)), f32(bool(v.y)));
+        data = array(a.x, a.y, a.z, b.x, c.x, c.z, f32(u32(i32(v.y)) >> 28), f32(i32(v.y)));"""
+
+    assert values(body) == [-1, -2, -3, 15, 1, 1, 15, -2]
