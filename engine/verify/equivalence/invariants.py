@@ -11,6 +11,8 @@ from ...semantics.symbolic import Term
 from .oracle import Fact, Oracle
 from .state import Path, Slot, State
 
+_LOGIC_DEPTH = 6
+
 
 @dataclass(eq=False)
 class Rounds:
@@ -37,6 +39,14 @@ def _integers(entry: Value, head: Value, after: Value) -> Iterator[tuple[Term, T
             yield from _integers(*parts)
     elif isinstance(head, Term) and head.kind in ("i32", "u32"):
         yield entry, head, after
+
+
+def _comparisons(conditions: Sequence[Term]) -> list[Term]:
+    """Those that the conditions are made of."""
+    found = dict.fromkeys(conditions)
+    for _ in range(_LOGIC_DEPTH):
+        found |= {arg: None for term in found if term.domain == "bool" for arg in term.args}
+    return [term for term in found if term.name in ("lt", "le", "eq")]
 
 
 class Induction:
@@ -89,13 +99,13 @@ class Induction:
                 mask = integers.const(low_bits)
                 yield integers.eq(integers.and_(head, mask), integers.and_(entry, mask))
         assert rounds.again
-        for test in rounds.again.path.conditions(rounds.path):
-            comparison = test.args[0] if test.name == "not_" else test
-            if comparison.name in ("lt", "le", "eq") and comparison.domain == head.kind:
-                for counter, bound in (comparison.args, comparison.args[::-1]):
-                    if counter in (head, after) and not values.depends_on_fresh(bound, rounds.unknowns):
-                        tests = (integers.le(head, bound), integers.le(bound, head))
-                        for guess in (*tests, *([values.substitute(test, {after: head})] if counter is after else [])):
+        for test in _comparisons(rounds.again.path.conditions(rounds.path)):
+            for counter, bound in (test.args, test.args[::-1]):
+                if counter in (head, after) and not values.depends_on_fresh(bound, rounds.unknowns):
+                    # A test at the end of a round says nothing of the first round.
+                    compare = integers.lt if counter is after else integers.le
+                    for order in dict.fromkeys([integers.le, compare]):
+                        for guess in (order(head, bound), order(bound, head)):
                             yield values.any([integers.eq(head, entry), guess])
 
     def ends(self, rounds: Rounds) -> bool:

@@ -15,6 +15,8 @@ from itertools import product
 from ...ir.types import child_count
 from ...semantics.algebra import Value
 from ...semantics.symbolic import INPUT, Symbolic, Term, subterms
+from ..formula import Replay
+from ..search import search
 from ..solver import Answer, Question, Solver
 from .state import Path
 from .values import Elements, Unproved, Values
@@ -25,6 +27,9 @@ Fact = tuple[Path | None, Term]
 _Kept = dict[Term, None]
 
 _EFFORT = 0.25
+_SAMPLES = 12
+"""Most guesses are false, and that many concrete tries show it sooner than the solver would."""
+_SMALL_QUESTION = 150
 _LARGEST_GUESS = 1500
 _SHORT_ARRAY = 4
 """Up to this length, arrays are compared element by element, where constant indices fold away."""
@@ -140,8 +145,16 @@ class Oracle:
                     copies[term] = scratch.variable(str(len(copies)), term.kind)
             return copies[term]
 
-        question = scratch.all([scratch.not_(copy(goal)), *map(copy, context)])
-        return _Shared.ask(Question(question, effort=_EFFORT, guess=True)).status == "impossible"
+        refutation = scratch.all([scratch.not_(copy(goal)), *map(copy, context)])
+        question = Question(refutation, effort=_EFFORT, guess=True)
+        if search(Replay(question.formula), _SAMPLES) is not None:
+            return False
+        status = _Shared.ask(question).status
+        if status == "unknown" and not context and len(question.formula) <= _SMALL_QUESTION:
+            # It is likely one rule's whole meaning, and will be asked again.
+            status = _Shared.ask(Question(refutation, effort=_EFFORT)).status
+        self.patience -= status == "unknown"
+        return status == "impossible"
 
     def known_as(self, term: Term, path: Path) -> Term:
         """The term of the first side that this one has been proved equal to, or else itself."""
@@ -161,7 +174,7 @@ class Oracle:
         if not isinstance(found, Term) or wanted.kind != found.kind:
             return found
         found = self._descend(wanted, found, path)[0]
-        if found is wanted or self.whole(self._allowed(wanted, found, _apart(wanted, found)[0]), path):
+        if found is wanted or self.whole(self._allowed(wanted, found)[0], path):
             return self._learn(wanted, found, path)
         self.patience -= 1
         if final:
@@ -217,24 +230,22 @@ class Oracle:
     def _equals(self, wanted: Term, found: Term, path: Path) -> bool:
         if self.patience <= 0:
             return False
-        mine, _, shared = _apart(wanted, found)
-        goal = self._allowed(wanted, found, mine)
-        edge = set(shared)
-        kept = _top([goal], None, edge)
+        goal, shared = self._allowed(wanted, found)
+        kept = _top([goal], None, _independent(shared))
         if len(kept) > _LARGEST_GUESS:
             return False
         return self._ask(goal, kept, []) or self._near(goal, kept | _top(shared, _NEAR - 2), path)
 
-    def _allowed(self, wanted: Term, found: Term, own: Iterable[Term]) -> Term:
-        """That `found` is what `wanted` gives, for some way to make the choices that are `wanted`'s own."""
+    def _allowed(self, wanted: Term, found: Term) -> tuple[Term, list[Term]]:
+        """That `found` is what `wanted` gives, for some way to make its own choices; and the terms that they share."""
         values = self.values
-        same = values.apply("same", wanted.kind, (wanted, found))
+        own, shared = _apart(wanted, found)
         choices = [term for term in own if term.is_choice and term.kind in ("bool", found.kind)]
-        options = [(values.false, values.true) if term.kind == "bool" else (found, found) for term in choices]
-        if not choices:
-            return same
-        ways = product(*options) if len(choices) <= 3 else zip(*options, strict=True)
-        return values.any([same, *(values.substitute(same, dict(zip(choices, way, strict=True))) for way in ways)])
+        options = [(values.false, values.true) if term.kind == "bool" else (found,) for term in choices]
+        ways = list(product(*options)) if len(choices) <= 3 else [tuple(way[k] for way in options) for k in (0, -1)]
+        fixed = {term: term for term in shared}
+        variants = [_replaced(values, wanted, fixed | dict(zip(choices, way, strict=True))) for way in ways]
+        return values.any(values.same(variant, found) for variant in dict.fromkeys([wanted, *variants])), shared
 
 
 def _head(term: Term) -> tuple[object, ...]:
@@ -291,12 +302,23 @@ def _top(roots: Iterable[Term], levels: int | None, edge: Container[Term] = ()) 
     return kept
 
 
+def _independent(terms: list[Term]) -> set[Term]:
+    """Without those that are simple functions of the others, such as the test whether one of them is NaN."""
+    all_terms = set(terms)
+
+    def follows(term: Term, levels: int) -> bool:
+        parts = [arg for arg in term.args if not arg.is_constant]
+        return bool(levels and parts) and all(arg in all_terms or follows(arg, levels - 1) for arg in parts)
+
+    return {term for term in terms if not follows(term, 3)}
+
+
 def _mentioned(kept: _Kept, root: Term) -> _Kept:
     return {term: None for above in (root, *kept) for term in (above, *above.args) if not term.is_constant}
 
 
-def _apart(first: Term, second: Term) -> tuple[list[Term], list[Term], list[Term]]:
-    """The terms under the first alone, those under the second alone, and the highest that are under both."""
+def _apart(first: Term, second: Term) -> tuple[list[Term], list[Term]]:
+    """The terms under the first alone, and the highest that are under both."""
     sides = {first: 1}
     sides[second] = sides.get(second, 0) | 2
     edge = {first: None, second: None}
@@ -315,5 +337,4 @@ def _apart(first: Term, second: Term) -> tuple[list[Term], list[Term], list[Term
             unshared += (sides[arg] != 3) - (old in (1, 2))
             if side != 3:
                 edge[arg] = None
-    mine, theirs, shared = ([term for term in edge if sides[term] == side] for side in (1, 2, 3))
-    return mine, theirs, shared
+    return [term for term in edge if sides[term] == 1], [term for term in edge if sides[term] == 3]
