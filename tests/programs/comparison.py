@@ -47,16 +47,16 @@ def _outcome(route, programs, seed):
 
 
 def disagreements(programs, routes, seed):
-    """The routes and programs whose results are not the interpreter's. `seed` chooses the input."""
+    """Each route whose results are not the interpreter's, and a program that shows it. `seed` picks the input."""
     expected = dict(zip(programs, ORACLE.results(programs, seed), strict=True))
     for route in routes:
         taken = list(filter(route.takes, programs))
         found = _outcome(route, taken, seed) if taken else []
         wrong = [program for program, words in zip(taken, found, strict=True) if words != expected[program]]
-        # One program can spoil a whole shader, so each is tried alone. If none fails so, the shader is the fault.
-        alone = [[program] for program in wrong if _outcome(route, [program], seed) != [expected[program]]]
-        for culprits in alone or [taken] * bool(wrong):
-            yield route, culprits
+        if wrong:
+            # One program can spoil a whole shader, so each is tried alone. If none fails so, the shader is the fault.
+            alone = ([program] for program in wrong if _outcome(route, [program], seed) != [expected[program]])
+            yield route, next(alone, taken)
 
 
 def report(route, programs, seed):
