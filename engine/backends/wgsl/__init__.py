@@ -23,9 +23,10 @@ def _emit(module: Module, options: Options, data: DataMap) -> Output[str]:
 
 TARGET = Target(
     "wgsl",
-    lambda options: [NoteEarlyExpressions()],
+    lambda options: [],
     _emit,
     guards=False,
     discard_terminates=lambda options: False,
     keeps_overrides=True,
+    preparation=(NoteEarlyExpressions(),),
 )

@@ -70,7 +70,7 @@ class SourceUses:
 
 
 class NoteEarlyExpressions(Transform):
-    """Records the `SourceUses`, before rules change them."""
+    """Records the `SourceUses`, before the optimiser changes them."""
 
     def apply(self, module: Module, data: DataMap) -> None:
         if module.overrides or any(isinstance(variable.store, Buffer) for variable in module.globals):
