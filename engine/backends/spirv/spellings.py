@@ -56,12 +56,7 @@ _CAPITALISED = """
 
 _FOR_ANY_KIND = {
     **{name: name[0].upper() + name[1:] for name in _CAPITALISED.split()},
-    **{
-        f"{verb}{shape}{format}": f"{verb.title()}{format.title()}{shape}"
-        for verb in ("pack", "unpack")
-        for shape in ("4x8", "2x16")
-        for format in ("snorm", "unorm")
-    },
+    **{f"unpack{shape}{sign}norm": f"Unpack{sign.upper()}norm{shape}" for shape in ("4x8", "2x16") for sign in "su"},
     **{
         f"{name}{control}": f"{opcode}{control}"
         for name, opcode in (("dpdx", "OpDPdx"), ("dpdy", "OpDPdy"), ("fwidth", "OpFwidth"))

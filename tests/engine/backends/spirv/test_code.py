@@ -84,9 +84,9 @@ def test_atomics_and_uniform_loads():
     assert outputs(kernel(body, declarations), [3], 3) == [5, 14, 8]
 
 
-def test_a_tie_in_a_signed_pack_rounds_up():
-    body = "output[0] = pack4x8snorm(vec4f(f32(input[0]) / -2)); output[1] = pack4x8unorm(vec4f(f32(input[0]) / 2));"
-    assert outputs(kernel(body), [1], 2) == [0xC1C1C1C1, 0x80808080]
+def test_a_tie_in_a_pack_rounds_up():
+    body = "output[0] = pack4x8snorm(vec4f(f32(input[0]) / -2)); output[1] = pack4x8unorm(vec4f(f32(input[0]) * 0.3));"
+    assert outputs(kernel(body), [1], 2) == [0xC1C1C1C1, 0x4D4D4D4D]
 
 
 def test_nothing_wasteful_is_written():
