@@ -43,6 +43,12 @@ _FOR_LOOPS = (
     ("i32", "var @ = 2147483646; @ > 0; @++"),
     ("i32", "var @ = -2147483647; @ < 0; @--"),
 )
+# Indices from a value `@` of which something is known, and another `#`.
+_INDICES = (
+    *("@", "@", "@", "@", "@ + 1", "@ - 1", "@ * 2", "3 - @", "@ / 2", "@ >> 1u", "@ << 1u", "@ | 1", "@ ^ 1", "@ * @"),
+    *("u32(@)", "i32(@)", "abs(@)", "@ + #", "@ - #", "@ % #", "# % @", "# & @", "min(@, #)", "max(@, #)"),
+    *("select(@, #, (@) > (2))", "clamp(#, 0, @)", "vec2(#, @).y", "u32(f32(@ % 8))"),
+)
 
 
 @dataclass(frozen=True)
@@ -181,8 +187,13 @@ class _Statements(Expressions):
             return self.observe(node(f"($ {self.pick('/', '%')} {text})", self.value(scalar, 0)), scalar)
         arrays = [found for found in self.variables if found.type[:5] == "array" and contains(found.type, "u32")]
         root = self.pick(*arrays)
-        index = node(self.pick(text, text, text, f"{text} + 1", f"{text} - 1", f"{text} * 2"))
+        other = self.recent([found for found in self.variables if found.type == scalar]).text
+        index = node(self.pick(*_INDICES).replace("@", text).replace("#", other))
         place = self.part_of(node(root.text), root.type, "u32", 0, index)
+        if self.chance(0.2):
+            limit = self.pick("2", "3", "5", other, f"{scalar}(arrayLength(&memory.tail))")
+            test = f"({text}) {self.pick(*COMPARISONS)} ({limit}) {self.pick('&&', '||')} ($ & 1u) == 0u"
+            return self.observe(node(self.pick(f"({test})", f"!({test})"), place), "bool")
         if root.space and self.chance(0.5):
             return statement("$ = $;", place, self.value("u32", 1))
         return self.observe(place, "u32")
@@ -191,7 +202,8 @@ class _Statements(Expressions):
         """A test that makes a use safe, or nearly so."""
         variable = self.recent([found for found in self.variables if found.type in ("u32", "i32")])
         text, scalar = variable.text, variable.type
-        limit = self.pick(*"0001234566", "32", f"{scalar}(arrayLength(&memory.tail))")
+        other = self.recent([found for found in self.variables if found.type == scalar]).text
+        limit = self.pick(*"0001234566", "32", other, f"{scalar}(arrayLength(&memory.tail))")
         test = node(f"({text}) {self.pick(*COMPARISONS, '<', '>=')} ({limit})")
         if self.chance(0.3):
             test = node(

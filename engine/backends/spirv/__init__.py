@@ -15,6 +15,7 @@ from ...transforms.std140 import Std140
 from ..bindings import assign_slots, report_bindings
 from ..target import Output, Target
 from .grammar import VERSIONS
+from .uniform_vectors import GroupUniformScalars
 from .writer import ModuleWriter
 
 
@@ -41,6 +42,7 @@ def _lowering(options: Options) -> list[Transform]:
         DirectVariableAccess(spaces=("storage", "uniform", "workgroup", "private", "immediate", "function")),
         ClampSamplingArguments(layers=False),
         Std140(),
+        *([GroupUniformScalars()] if options.optimise else []),
         PreservePadding(),
         VulkanEntryPointIO(),
     ]
