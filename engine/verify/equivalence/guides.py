@@ -12,12 +12,14 @@ from dataclasses import dataclass, field, replace
 
 from ...diagnostics import Span
 from ...ir import Inst, Loop, ops
-from ...semantics.algebra import Value, map_scalars
+from ...semantics.algebra import Value, map_scalars, scalars_of
 from ...semantics.symbolic import Term
 from .executor import Executor, Exits, Guide
 from .invariants import Induction, Rounds
 from .oracle import Oracle
-from .state import Need, Path, Pointer, Slot, State
+from .pairing import Pairing
+from .state import Need, Path, Pointer, State
+from .terms import likeness
 from .values import Unproved, form_of
 
 _PAIRINGS = 6
@@ -29,7 +31,7 @@ class Scope:
     """What the first side did in one round of a loop, or outside every loop."""
 
     arguments: dict[object, list[list[Value]]] = field(default_factory=lambda: defaultdict(list))
-    expressions: dict[object, Value] = field(default_factory=dict)
+    expressions: dict[object, dict[Value, None]] = field(default_factory=lambda: defaultdict(dict))
     loops: list[tuple[Loop, tuple[Span | int | None, ...], Rounds, Scope]] = field(default_factory=list)
 
 
@@ -54,7 +56,7 @@ class Recorder(Guide):
 
     def match(self, executor: Executor, span: Span, value: Value) -> Value:
         if self.survivors is not None:
-            self.scope.expressions[executor.calls, span, form_of(value)] = value
+            self.scope.expressions[executor.calls, span, form_of(value)][value] = None
         return value
 
     def need(self, executor: Executor, inst: Inst, needs: Sequence[Need], path: Path) -> None:
@@ -76,23 +78,6 @@ class Recorder(Guide):
         self.scope = outer
         self.induction.add(rounds)
         return exits
-
-
-@dataclass(frozen=True)
-class _Partner:
-    """A guess that a variable always holds what one of the first side holds, or the opposite."""
-
-    slot: Slot
-    opposite: bool = False
-
-
-def _update(head: Value, after: Value) -> object:
-    """The outline of how a round changes a variable, such as "add 1 to itself"."""
-    if not isinstance(after, Term):
-        return None
-    return after.name, sorted(
-        "itself" if arg is head else str(arg.payload) if arg.is_constant else "" for arg in after.args
-    )
 
 
 class Follower(Guide):
@@ -130,9 +115,11 @@ class Follower(Guide):
 
     def match(self, executor: Executor, span: Span, value: Value) -> Value:
         """Operands are matched before their users, so each question is about one rewrite alone."""
-        wanted = self.scope.expressions.get((executor.calls, span, form_of(value)))
-        if wanted is None:
+        recorded = self.scope.expressions.get((executor.calls, span, form_of(value)))
+        if not recorded or value in recorded:
             return value
+        # What a transform makes for one statement all has that statement's position.
+        wanted = max(reversed(recorded), key=lambda other: likeness(scalars_of(other)[0], scalars_of(value)[0]))
         path = executor.operations.state.path
         return map_scalars(lambda a, b: b if b.is_constant else self.oracle.guess(a, b, path), wanted, value)
 
@@ -177,79 +164,21 @@ class Follower(Guide):
         if not self._same_paths(rounds.path, state.path):
             raise Unproved("it was not proved that two loops start under the same conditions", loop.span)
 
-        choices = {slot: self._partners(slot, state, rounds) for slot in executor.changed_by(loop, state)}
-        self._rank(choices, executor, loop, state, rounds)
+        pairing = Pairing(self.oracle, executor, loop, state, rounds)
         outer, needs, doubt = (self.scope, self.used), len(self.needs), self.first_doubt
         for _ in range(_PAIRINGS):
-            self.scope, self.used = scope, Counter()
+            self.scope, self.used, self.first_doubt = scope, Counter(), doubt
             del self.needs[needs:]
-            head = executor.forget(state, [slot for slot, partners in choices.items() if not partners])
-            for slot, partners in choices.items():
-                if partners:
-                    head.slots[slot] = self._as(partners[0], rounds.head[partners[0].slot])
-            again, exits = executor.round(loop, head)
-            wrong = self._wrong_partners(choices, rounds, again)
-            if not wrong:
+            again, exits = executor.round(loop, pairing.head())
+            if in_step := pairing.confirm(again):
                 break
-            # One wrong guess can spoil the rest, so those that the names support are the last to go.
-            for slot in [slot for slot in wrong if choices[slot][0].slot.name != slot.name] or wrong:
-                del choices[slot][0]
-            self.first_doubt = self.first_doubt if self.by_position else doubt
-        if wrong or not self._same_paths(*[end.path if end else None for end in (rounds.again, again)]):
+        if not (in_step and self._same_paths(*[end.path if end else None for end in (rounds.again, again)])):
             raise Unproved("it was not proved that two loops run in step", loop.span)
         self.all_loops_paired()
         if loop.ends and not original.ends and not self.recorder.induction.ends(rounds):
             raise Unproved("a loop is marked as one that ends, which was not proved", loop.span)
         self.scope, self.used = outer
         return exits
-
-    def _as(self, partner: _Partner, value: Value) -> Value:
-        return self.values.not_(value) if partner.opposite else value
-
-    def _partners(self, slot: Slot, state: State, rounds: Rounds) -> list[_Partner]:
-        """The variables of the first side that start as `slot` does, the likeliest first."""
-        start = state[slot]
-        if slot in rounds.entry:
-            others = [slot]
-        else:
-            others = [other for other, value in rounds.entry.items() if form_of(value) == form_of(start)]
-        named = [other for other in others if other.name == slot.name]
-        partners: list[_Partner] = []
-        for other in dict.fromkeys([*named, *others]):
-            for partner in [_Partner(other), *([_Partner(other, True)] if form_of(start) == "bool" else [])]:
-                wanted = self._as(partner, rounds.entry[other])
-                worth_asking = not partners and (other in named or len(others) <= 2 or form_of(start) == "bool")
-                if wanted == (self.oracle.adopt(wanted, start, state.path) if worth_asking else start):
-                    partners.append(partner)
-        return partners
-
-    def _rank(
-        self, choices: dict[Slot, list[_Partner]], executor: Executor, loop: Loop, state: State, rounds: Rounds
-    ) -> None:
-        """Where names do not help, prefers a partner that is updated in the same way, and then one that is free."""
-        unnamed = [slot for slot, partners in choices.items() if partners[1:] and partners[0].slot.name != slot.name]
-        if not unnamed or not rounds.again:
-            return
-        head = executor.forget(state, list(choices))
-        with executor.guided_by(Guide()):
-            again = executor.round(loop, State(head.path, dict(head.slots)))[0]
-        theirs = {slot: _update(rounds.head[slot], rounds.again[slot]) for slot in rounds.head}
-        mine = {slot: again and _update(head[slot], again[slot]) for slot in unnamed}
-        taken = {partners[0].slot for slot, partners in choices.items() if partners and slot not in unnamed}
-        for slot in sorted(unnamed, key=lambda slot: mine[slot] not in theirs.values()):
-            choices[slot].sort(key=lambda partner: (partner.slot in taken, theirs[partner.slot] != mine[slot]))
-            taken.add(choices[slot][0].slot)
-
-    def _wrong_partners(self, choices: dict[Slot, list[_Partner]], rounds: Rounds, again: State | None) -> list[Slot]:
-        if not again or not rounds.again:
-            return []
-        wrong = []
-        for slot, partners in choices.items():
-            if partners:
-                wanted = self._as(partners[0], rounds.again[partners[0].slot])
-                if self.oracle.adopt(wanted, again[slot], again.path) != wanted:
-                    wrong.append(slot)
-        return wrong
 
     def _same_paths(self, first: Path | None, second: Path | None) -> bool:
         """None is a path that is never taken."""

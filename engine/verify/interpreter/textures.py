@@ -92,7 +92,7 @@ def as_stored(format: str, texel: Texel) -> Texel:
 
 
 def padded(channels: Sequence[Value], floats: bool) -> Texel:
-    red, green, blue, alpha = [*channels, *(0, 0, 0, 1)[len(channels) :]]
+    red, green, blue, alpha = list(channels) + [0, 0, 0, 1][len(channels) :]
     number = _to_f32 if floats else int
     return number(red), number(green), number(blue), number(alpha)
 

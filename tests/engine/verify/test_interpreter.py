@@ -80,7 +80,8 @@ def test_integer_operations(kind):
 
 
 def test_float_operations():
-    unary = "abs ceil floor round trunc fract sign saturate sin cos tan atan sinh cosh tanh exp exp2 degrees radians normalize"
+    unary = """abs ceil floor round trunc fract sign saturate sin cos tan atan sinh cosh tanh exp exp2 degrees radians
+        normalize"""
     expressions = [
         *(f"a {symbol} b" for symbol in "+-*/%"),
         *(f"{name}(a)" for name in unary.split()),

@@ -3,11 +3,18 @@
 import pytest
 
 import retint
+from retint.engine.egraph.placement import Place
+from retint.engine.egraph.saturate import Saturate
 from retint.engine.ir import Loop, ops
-from retint.engine.ir.walk import instructions
+from retint.engine.ir.walk import instructions, rewrite
+from retint.engine.rules import RuleSet
 from retint.engine.transforms import demote_to_helper
 from retint.engine.transforms.manager import Transform
+from retint.rules.library import parse_rules
 from retint.testing import assert_keeps_meaning
+from tests.programs.frame import shader
+from tests.programs.statements import generate
+from tests.support import TARGETS
 
 BUFFERS = """
 @group(0) @binding(0) var<storage, read> a: array<u32>;
@@ -93,3 +100,132 @@ def test_an_unused_derivative_may_go_but_a_barrier_may_not(tmp_path):
 def test_the_helper_refuses_to_check_nothing():
     with pytest.raises(AssertionError, match="nothing was checked"):
         assert_keeps_meaning(retint.Robustness(), compute("out[i].x = 1;"))
+
+
+def verdicts(source, target="spirv", change=lambda transform: transform, **options):
+    """The verdict on each step of the target's pipeline, with `change` applied to its transforms."""
+    steps = retint.pipeline(target, **options).transforms
+    result = retint.Manager(map(change, steps), verify=True).run(retint.parse(source))
+    return {step.transform: step.result for step in result.data[retint.Verdicts].steps}
+
+
+def with_wrong_rules(text):
+    """Puts rules in force without their proofs."""
+    wrong = parse_rules(text)
+
+    def change(transform):
+        if isinstance(transform, Saturate):
+            right = transform.rules
+            transform.rules = lambda switches: RuleSet("spirv", [*right(switches).rules, *wrong])
+        return transform
+
+    return change
+
+
+GUARDED = """
+var<workgroup> tile: array<u32, 8>;
+fn cell(k: u32) -> u32 { return tile[k]; }
+""" + compute("""
+  tile[i] = a[i] / a[0] + (a[1] << a[2]);
+  workgroupBarrier();
+  var sum = 0u;
+  for (var k = 0; k < 8; k++) { sum += cell(u32(k)) + tile[7 - k]; }
+  for (var k = i; k < arrayLength(&a); k++) { sum += a[k] % (i + 1); }
+  if i >= arrayLength(&out) { return; }
+  out[i][a[3] & 3] = sum + u32(f32(sum) * 0.5);""")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_step_of_a_pipeline_is_proved(target):
+    found = verdicts(GUARDED, target, robustness=True)
+
+    assert {name: result.reason for name, result in found.items() if result.verdict != "equivalent"} == {}
+    assert "symbolic execution" in found["Saturate"].reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_generated_programs_are_proved(seed):
+    assert {result.verdict for result in verdicts(shader([generate(seed)])).values()} == {"equivalent"}
+
+
+@pytest.mark.parametrize(
+    ("switch", "expression"),
+    [
+        ({"clamp_int": True}, "clamp(out[1], out[2], out[3])"),
+        ({"count_leading_zeros": True}, "countLeadingZeros(out[1])"),
+        ({"count_trailing_zeros": True}, "countTrailingZeros(out[1])"),
+        ({"first_leading_bit": True}, "vec4u(firstLeadingBit(vec4i(out[1])))"),
+        ({"first_trailing_bit": True}, "firstTrailingBit(out[1])"),
+        ({"extract_bits": "full"}, "vec4u(extractBits(vec4i(out[1]), a[0], a[1]))"),
+        ({"insert_bits": "clamp"}, "insertBits(out[1], out[2], a[0], a[1])"),
+        ({"saturate": True}, "bitcast<vec4u>(saturate(bitcast<vec4f>(out[1])))"),
+    ],
+)
+def test_polyfills_are_proved(switch, expression):
+    source = compute(f"out[0] = {expression};")
+
+    output = retint.compile(source, "wgsl", polyfills=switch, verify=True)
+
+    assert output.warnings == []
+    assert output.code != retint.compile(source, "wgsl").code
+
+
+def test_a_rule_with_a_wrong_condition():
+    change = with_wrong_rules("rule clamp(i: u32, last: u32) { min(i, last) => i when i <= last + 1 }")
+
+    with pytest.raises(
+        retint.CompileError, match=r"Saturate changed the meaning of 'main'.* the index 7 where there are 7"
+    ):
+        verdicts(compute("var cells: array<u32, 7>; cells[i] = 1; out[0].x = cells[a[0]];"), change=change)
+
+
+def test_a_wrong_range_function():
+    change = with_wrong_rules("bound sum(a: u32, b: u32) { a + b => high: max(high(a), high(b)) }")
+
+    with pytest.raises(retint.CompileError, match="Saturate changed the meaning of 'main'"):
+        verdicts(compute("var cells: array<u32, 8>; cells[i + (a[0] & 1)] = 1; out[0].x = cells[a[1]];"), change=change)
+
+
+def test_a_precondition_that_is_not_met():
+    change = with_wrong_rules("polyfill bare(x: u32, y: u32) { x / y => divideInRange(x, y) }")
+
+    with pytest.raises(retint.CompileError, match="outside its precondition"):
+        verdicts(compute("out[0].x = a[0] / a[1];"), change=change)
+
+
+class LatePlace(Place):
+    """Also moves the first load to just before the last instruction."""
+
+    def apply(self, module, data):
+        super().apply(module, data)
+        body = module.functions[-1].body
+        load = next(inst for inst in body if inst.op is ops.LOAD)
+        body.remove(load)
+        body.insert(-1, load)
+
+
+def test_a_load_moved_past_a_store():
+    source = compute("let old = out[a[0]].x;\nout[5].x = 77;\nout[1].y = old;")
+
+    with pytest.raises(
+        retint.CompileError, match=r"LatePlace changed the meaning of 'main': out\[1\]\[1\] is 0 before and 77"
+    ):
+        verdicts(source, change=lambda transform: LatePlace() if isinstance(transform, Place) else transform)
+
+
+class DropPins(Transform):
+    """Forgets under which branch each guard was dropped, so that placement may hoist what is unsafe elsewhere."""
+
+    def apply(self, module, data):
+        rewrite(module, change=lambda term: term.args[0] if term.op is ops.PIN else None)
+
+
+def test_an_unguarded_load_hoisted_out_of_its_branch():
+    source = compute("let n = a[0]; for (var k = 0u; k < 4; k++) { if n < arrayLength(&a) { out[k].x = a[n]; } }")
+
+    def change(transform):
+        return retint.Manager([DropPins(), transform]) if isinstance(transform, Place) else transform
+
+    assert verdicts(source)["Place"].verdict == "equivalent"
+    with pytest.raises(retint.CompileError, match=r"Place changed the meaning of 'main'.* uses the index"):
+        verdicts(source, change=change)

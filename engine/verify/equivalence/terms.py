@@ -1,0 +1,124 @@
+"""Ways to line up two symbolic terms, and to cut them down to the part that a question is about."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Container, Iterable
+from typing import NamedTuple
+
+from ...semantics.algebra import FLOAT_KINDS
+from ...semantics.symbolic import INPUT, Symbolic, Term
+
+Kept = dict[Term, None]
+"""The terms that a question spells out. Each of their other operands becomes a variable."""
+
+_COMMUTATIVE = frozenset({"add", "mul", "and_", "or_", "xor", "eq", "same"})
+
+
+class Operation(NamedTuple):
+    """A term as the operation that it spells, which may be several primitives deep."""
+
+    head: tuple[object, ...]
+    operands: tuple[Term, ...]
+    commutes: bool
+
+
+def choice_of(term: Term) -> Term | None:
+    """If the term allows several results: the unknown that decides, whose operands are the operation's."""
+    return next((arg for arg in term.args[:2] if arg.is_choice), None) if term.name == "select" else None
+
+
+def operation_of(term: Term) -> Operation:
+    choice = choice_of(term)
+    if choice is None and term.name == "select":
+        test, yes, no = term.args
+        if test.name == "lt" and test.args in ((yes, no), (no, yes)):
+            return Operation(("min" if test.args[0] is yes else "max", term.kind), test.args, True)
+    root = term if choice is None else choice
+    head = (root.name, root.domain, root.payload, term.kind, *(arg.kind for arg in root.args))
+    return Operation(head, root.args, root.name in _COMMUTATIVE or root.payload in ("?min", "?max"))
+
+
+def likeness(first: Term, second: Term, depth: int = 3) -> float:
+    """0 for terms that differ at the root, and 2 for one term."""
+    if first is second:
+        return 2
+    pairs = operand_pairs(first, second, depth - 1) if depth else []
+    return 0.5 + sum(likeness(a, b, depth - 1) for a, b in pairs) / len(pairs) / 2 if pairs else 0
+
+
+def operand_pairs(first: Term, second: Term, depth: int = 3) -> list[tuple[Term, Term]]:
+    """The operands that correspond, if the two spell one operation."""
+    mine, theirs = operation_of(first), operation_of(second)
+    if mine.head != theirs.head:
+        return []
+    pairs = list(zip(mine.operands, theirs.operands, strict=True))
+    if not mine.commutes:
+        return pairs
+    crossed = list(zip(mine.operands[::-1], theirs.operands, strict=True))
+    return max(pairs, crossed, key=lambda found: sum(likeness(a, b, depth) for a, b in found))
+
+
+def replaced(algebra: Symbolic, term: Term, replacements: dict[Term, Term]) -> Term:
+    """It looks no deeper than the replacements, which gain an entry for each term above them."""
+    if term not in replacements:
+        args = tuple([replaced(algebra, arg, replacements) for arg in term.args])
+        replacements[term] = term if args == term.args else with_operands(algebra, term, args)
+    return replacements[term]
+
+
+def with_operands(algebra: Symbolic, term: Term, args: tuple[Term, ...]) -> Term:
+    if term.name == INPUT:
+        return algebra.uninterpreted(term.payload, args, term.kind)
+    return algebra.apply(term.name, term.domain, args) if args else term
+
+
+def top_of(roots: Iterable[Term], levels: int | None, edge: Container[Term] = ()) -> Kept:
+    """The terms within so many levels of the roots, and above the edge."""
+    kept: Kept = {}
+    level = list(roots)
+    while level and levels != 0:
+        level = [term for term in dict.fromkeys(level) if term not in kept and term not in edge]
+        kept |= dict.fromkeys(level)
+        level = [arg for term in level for arg in term.args]
+        levels = levels and levels - 1
+    return kept
+
+
+def independent(terms: list[Term]) -> set[Term]:
+    """Without those that are simple functions of the others, such as the test whether one of them is NaN."""
+    all_terms = set(terms)
+
+    def follows(term: Term, levels: int) -> bool:
+        parts = [arg for arg in term.args if not arg.is_constant]
+        simple = term.kind not in FLOAT_KINDS or term.name in ("select", "abs", "neg")
+        return bool(levels and parts and simple) and all(arg in all_terms or follows(arg, levels - 1) for arg in parts)
+
+    return {term for term in terms if not follows(term, 3)}
+
+
+def mentioned(kept: Kept, root: Term) -> Kept:
+    return {term: None for above in (root, *kept) for term in (above, *above.args) if not term.is_constant}
+
+
+def apart(first: Term, second: Term) -> tuple[list[Term], list[Term]]:
+    """The terms under the first alone, and the highest that are under both."""
+    sides = {first: 1}
+    sides[second] = sides.get(second, 0) | 2
+    edge = {first: None, second: None}
+    heap = sorted((-term.order, term) for term in sides)
+    unshared = sum(side != 3 for side in sides.values())
+    # Operands are older than their users, so a term's sides are settled when it is the newest left.
+    while unshared:
+        term = heapq.heappop(heap)[1]
+        side = sides[term]
+        unshared -= side != 3
+        for arg in term.args:
+            old = sides.get(arg, 0)
+            if not old:
+                heapq.heappush(heap, (-arg.order, arg))
+            sides[arg] = old | side
+            unshared += (sides[arg] != 3) - (old in (1, 2))
+            if side != 3:
+                edge[arg] = None
+    return [term for term in edge if sides[term] == 1], [term for term in edge if sides[term] == 3]
