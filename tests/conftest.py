@@ -3,6 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+import retint
+
+retint.Manager.validate_by_default = True
+
 # Seeded, and free of deadlines: a first example may have to start a driver.
 settings.register_profile(
     "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]

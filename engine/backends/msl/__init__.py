@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from ...ir import Global, Module
+from collections.abc import Iterator
+
+from ...diagnostics import Diagnostic
+from ...ir import Const, Global, Module
 from ...ir.types import Pointer, Sampler, Texture
 from ...options import Options
 from ...transforms.added_uniforms import GatherAddedUniforms
@@ -71,7 +74,14 @@ def _emit(module: Module, options: Options, data: DataMap) -> Output[str]:
     bindings = report_bindings(module, data, slots, printer.name_of, spaces=False)
     for name, binding in printer.workgroup_bindings.items():
         bindings[name].append(binding)
-    return Output(code, printer.entry_point_names(), bindings)
+    return Output(code, printer.entry_point_names(), bindings, list(_subgroup_size_warnings(module)))
+
+
+def _subgroup_size_warnings(module: Module) -> Iterator[Diagnostic]:
+    for entry in module.entry_points:
+        if isinstance(size := entry.subgroup_size, Const):
+            advice = f"check that the pipeline's threadExecutionWidth is {size.data}"
+            yield module.source.diagnostic("warning", f"Metal cannot choose the subgroup size: {advice}", entry.span)
 
 
 TARGET = Target("msl", _lowering, _emit)

@@ -86,8 +86,6 @@ class MetalPrinter(ValuePrinter):
 
     def _entry_qualifiers(self, entry: Function) -> str:
         assert entry.stage
-        if entry.subgroup_size:
-            raise self.module.source.error("Metal has no way to choose the subgroup size", entry.span)
         size = [extent.data for extent in entry.workgroup_size if isinstance(extent, Const)]
         # Metal takes the size from the host at each dispatch.
         note = f"// threadsPerThreadgroup: {', '.join(map(str, size))}\n"

@@ -36,7 +36,8 @@ _FAMILIES = "|".join(
         r"u?int(\d+|ptr)_t",
         r"(texture|depth)([123]d|cube|_buffer)(_ms)?(_array)?",
         r"(r|rg|rgb|rgba|srgba)\d\w*(norm|a2|f|e5)",
-        r"(atomic|memory_order|memory_scope|simd|simdgroup|quad)_\w+",
+        r"(atomic|memory_order|memory_scope|simd|simdgroup)_\w+",
+        r"quad_(all|and|any|ballot|max|min|or|product|sum|vote|xor|(active|broadcast|is_|prefix_|shuffle)\w*)",
         r"pack_(float|half)_to_\w+|unpack_\w+_to_(float|half)",
         r"(FLT|HALF|DBL|BFLT|METAL|M|FP)_[A-Z\d_]+|U?(S?CHAR|SHRT|INT|LONG)_(MIN|MAX|BIT)",
     ]

@@ -255,13 +255,13 @@ def test_a_loop_that_might_never_end_is_given_an_exit():
     assert "break;" not in validate(source, "msl", loop_bounding=False).code
 
 
-def test_a_fixed_subgroup_size_is_refused_at_its_entry_point():
+def test_a_fixed_subgroup_size_gets_a_warning():
     source = "enable subgroups, subgroup_size_control;\n@compute @workgroup_size(32) @subgroup_size(32) fn main() {}"
 
-    with pytest.raises(retint.CompileError, match="subgroup size") as caught:
-        retint.compile(source, target="msl")
+    [warning] = validate(source, "msl").warnings
 
-    assert caught.value.diagnostics[0].line == 2
+    assert warning.line == 2
+    assert "threadExecutionWidth is 32" in warning.message
 
 
 def test_a_version_before_2_3_is_refused():
