@@ -66,6 +66,8 @@ class Direct3DEntryPointIO(CanonicalizeEntryPointIO):
     register `n + 1`, whichever other locations a stage mentions.
     """
 
+    capabilities = frozenset({"native_operations"})
+
     def __init__(self) -> None:
         super().__init__("structs", widen_f16=True)
 

@@ -66,6 +66,7 @@ class CalculateArrayLength(Transform):
     """
 
     requires = (DirectVariableAccess,)
+    capabilities = frozenset({"native_operations"})
     keeps_meaning = False
 
     def apply(self, module: Module, data: DataMap) -> None:
@@ -80,6 +81,7 @@ class DecomposeMemoryAccess(Transform):
     """
 
     requires = (DirectVariableAccess,)
+    capabilities = frozenset({"native_operations"})
     keeps_meaning = False
 
     def apply(self, module: Module, data: DataMap) -> None:

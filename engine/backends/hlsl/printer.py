@@ -173,7 +173,8 @@ class HlslPrinter(CPrinter):
             super().return_(values)
 
     def constant(self, const: Const) -> Expr:
-        if isinstance(const.type, Array) or (isinstance(const.type, Struct) and const.data is not None):
+        """Even a zero gets a name, since DXC cannot take a member of `(S)0`."""
+        if _is_aggregate(const.type):
             return self.module_constant(const, self.literal(const.type, const.data)[0])
         return super().constant(const)
 

@@ -10,7 +10,7 @@ from ...ir import Const, Function, Inst, Loop, Module, Param, Switch, Term, Valu
 from ...ir.types import BOOL, VOID, Array, Pointer, Struct, Type
 from ...ir.walk import jumps
 from ...rules import Signature
-from .statements import LoopParts, Printer, named_by
+from .statements import LoopParts, Printer, name_hint, named_by
 from .templates import PRIMARY, Expr, Template
 
 _LEAVES_CASE = (ops.BREAK, ops.CONTINUE, ops.RETURN)
@@ -72,7 +72,7 @@ class CPrinter(Printer):
         return super().constant(const)
 
     def module_constant(self, const: Const, initialiser: str) -> Expr:
-        name = self.namer.claim(const.name or "table")
+        name = self.namer.claim(const.name or ("zeros" if const.data is None else "table"))
         declarator = self.declarator(const.type, name)
         self.constant_declarations.append(f"{self.constant_qualifier} {declarator} = {initialiser};")
         return name, PRIMARY
@@ -162,7 +162,7 @@ class CPrinter(Printer):
         """`continue` can only go to the top, so `continuing` stands there, and the first round skips it."""
         for inst in parts.shared:
             named, type = named_by(inst)
-            name = self.predeclared[inst] = self.namer.local(named.name or "v")
+            name = self.predeclared[inst] = self.namer.local(name_hint(named))
             self.line(self.declaration(name, type, None, variable=True) + ";")
         again = self.namer.local("again")
         start = f"{self.declarator(BOOL, again)} = false"

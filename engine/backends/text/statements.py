@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from ...ir import Block, Const, Function, If, Inst, Loop, Module, Switch, Term, Value, ops
+from ...ir import Block, Const, Function, If, Inst, Loop, Module, Node, Switch, Term, Value, ops
 from ...ir.types import VOID, Matrix, Pointer, Struct, Type
 from ...ir.walk import jumps
 from .expressions import ExpressionPrinter
@@ -36,6 +36,17 @@ def named_by(statement: Inst) -> tuple[Value, Type]:
     """What a statement gives a name to, and the type to declare it with."""
     named = statement.args[0] if statement.op is ops.DEFINE else statement
     return named, named.type.store if isinstance(named.type, Pointer) else named.type
+
+
+def name_hint(value: Value) -> str:
+    """The source's name for it, or for what it was loaded from."""
+    if not value.name and isinstance(value, Node) and value.op is ops.LOAD:
+        value = value.args[0]
+        while not value.name and isinstance(value, Term) and value.op is ops.ACCESS:
+            value, index = value.args
+            if isinstance(value.type, Pointer) and isinstance(value.type.store, Struct) and isinstance(index, Const):
+                return value.type.store.members[index.data].name
+    return value.name or "v"
 
 
 class Printer(ExpressionPrinter):
@@ -201,7 +212,7 @@ class Printer(ExpressionPrinter):
 
     def name(self, value: Value) -> str:
         """Gives `value` a name until the current scope closes."""
-        return self.adopt(value, self.namer.local(value.name or "v"))
+        return self.adopt(value, self.namer.local(name_hint(value)))
 
     def adopt(self, value: Value, name: str) -> str:
         self.known[value] = name, PRIMARY
@@ -215,7 +226,7 @@ class Printer(ExpressionPrinter):
         if name:
             text = f"{name} = {self.text(value or self.module.terms.zero(type))}"
         else:
-            name = self.namer.local(named.name or "v")
+            name = self.namer.local(name_hint(named))
             text = self.declaration(name, type, value, variable=inst.op is ops.VAR)
         self.adopt(named, name)
         return text

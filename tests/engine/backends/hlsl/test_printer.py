@@ -96,3 +96,9 @@ def test_nested_conversions_all_take_effect():
         data = array(a.x, a.y, a.z, b.x, c.x, c.z, f32(u32(i32(v.y)) >> 28), f32(i32(v.y)));"""
 
     assert values(body) == [-1, -2, -3, 15, 1, 1, 15, -2]
+
+
+def test_a_part_of_a_zero_struct_is_taken():
+    source = shader("data[0] = S().inner[u32(data[1])];", "struct S { inner: array<f32, 2> }")
+
+    validate(source, "hlsl", optimise=False)
