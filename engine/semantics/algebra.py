@@ -82,6 +82,10 @@ class Algebra:
         """Choose between two values of any one type."""
         return yes if condition else no
 
+    def in_order(self, a: Value, b: Value) -> tuple[Value, Value]:
+        """The operands of a commutative operation, in the order that this algebra prefers."""
+        return a, b
+
     def either(self, name: str, operands: Sequence[Value], usual: Value, other: Callable[[], Value]) -> Value:
         """One of two scalars that the specification allows for the operation `name` on these scalar operands."""
         return usual

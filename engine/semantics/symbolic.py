@@ -62,10 +62,6 @@ def exact_key(kind: str, value: Value) -> int:
     return to_bits(kind, value) if kind in FLOAT_KINDS else int(value)
 
 
-def _rank(term: Term) -> tuple[bool, int]:
-    return term.name == CONSTANT, term.order
-
-
 def subterms(roots: Iterable[Term]) -> list[Term]:
     """Every term under the roots, once, each after its operands."""
     done: dict[Term, None] = {}
@@ -138,6 +134,9 @@ class Symbolic(Algebra):
             return lambda value: self.constant(kind, concrete(value))
         return lambda *args: self.apply(name, kind, args)
 
+    def in_order(self, a: Value, b: Value) -> tuple[Value, Value]:
+        return (a, b) if (a.name == CONSTANT, a.order) <= (b.name == CONSTANT, b.order) else (b, a)
+
     def either(self, name: str, operands: Sequence[Value], usual: Value, other: Callable[[], Value]) -> Value:
         if not self.choices:
             return usual
@@ -156,8 +155,8 @@ class Symbolic(Algebra):
 
     def apply(self, name: str, domain: str, args: tuple[Term, ...]) -> Term:
         """The primitive `name` of the kind `domain` on these terms."""
-        if name in _COMMUTATIVE and _rank(args[0]) > _rank(args[1]):
-            args = (args[1], args[0])
+        if name in _COMMUTATIVE:
+            args = self.in_order(*args)
         key = (name, domain, *args)
         term = self._terms.get(key)
         if term is None:

@@ -9,12 +9,12 @@ from functools import partial
 from ..ir import Value as Pattern
 from ..ir.types import VOID
 from ..rules import Bound, Formula, Instance
-from ..semantics.algebra import FLOAT_KINDS, LARGEST_FLOAT, UNBOUNDED, Value, scalars_of
+from ..semantics.algebra import FLOAT_KINDS, UNBOUNDED, Value, scalars_of
 from ..semantics.meanings import prepare_patterns
 from ..semantics.meanings.numeric import convert, maximum, minimum
 from ..semantics.symbolic import INPUT, Symbolic, Term, subterms
 from .effects import Effects, unknown_value
-from .refinement import choices_in, may_differ, specified, usual
+from .refinement import choices_in, finite, may_differ, specified, usual
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _state_rewrite(claim: Claim, instance: Instance) -> None:
     left, left_effects, granted = sides.run(instance.left, step.old if step else None)
     sides.assume(*(condition for _, condition in granted))
     if instance.left.op.name == "atomicCompareExchangeWeak":
-        # One choice settles both the flag and the memory: it fails spuriously just where the right side reports failure.
+        # One choice settles both the flag and the memory: it fails just where the right side reports failure.
         fails = dict.fromkeys(choices_in(left[1]), algebra.not_(right[1]))
         left = (left[0], algebra.substitute(left[1], fails))
         left_effects.accesses = [replace(one, new=algebra.substitute(one.new, fails)) for one in left_effects.accesses]
@@ -180,15 +180,8 @@ def _agreement(claim: Claim, left: Term, right: Term, tolerance: float | None) -
     exact, approximate = (convert(s, f32, side) for side in (usual(algebra, left), right))
     size = f32.select(f32.lt(f32.abs(exact), f32.const(1.0)), f32.const(1.0), f32.abs(exact))
     close = f32.le(f32.abs(f32.sub(approximate, exact)), f32.mul(f32.const(tolerance), size))
-    floats = [term for term in subterms([left]) if term.name == INPUT and not term.args and term.kind in FLOAT_KINDS]
-    finite = [_is_finite(algebra, term) for term in (exact, *floats)]
-    failure = algebra.all([*finite, specified(algebra, left), algebra.not_(close)])
+    failure = algebra.all([finite(algebra, usual(algebra, left)), specified(algebra, left), algebra.not_(close)])
     return [Obligation(f"the sides differ by more than {tolerance}", failure, sampled=True)]
-
-
-def _is_finite(algebra: Symbolic, term: Term) -> Value:
-    s = algebra.of(term.kind)
-    return s.le(s.abs(term), s.const(LARGEST_FLOAT[term.kind]))
 
 
 class _Ranges:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from ..semantics.symbolic import Term
 from .counterexamples import Counterexample, counterexample
 from .formula import evaluate
 from .obligations import Obligation, claim_of, variables_in
-from .refinement import allows, choices_in, may_differ, specified
+from .refinement import allows, choices_in, plainly_differ, specified
 from .solver import Question, Solver
 
 Verdict: TypeAlias = Literal["proved", "refuted", "tested", "assumed", "unknown"]
@@ -81,7 +80,7 @@ class _Case:
         self.reached = [Question(group, SAMPLES) for _, group in self._groups if instance.rule.tolerance is not None]
         """Whether the inputs that are sampled ever meet them."""
         self.widening = [
-            Question(self._given(may_differ(claim.algebra, *reversed(obligation.compared))), guess=True)
+            Question(self._given(plainly_differ(claim.algebra, *reversed(obligation.compared))), guess=True)
             for obligation in (claim.obligations if instance.rule.kind == "rule" else ())
             if obligation.compared and choices_in(obligation.compared[0])
         ]
@@ -136,11 +135,8 @@ class _Case:
         """Inputs that show more than the sign of a zero or a NaN, if a short search finds any."""
         if obligation.compared is None or obligation.compared[0].kind not in FLOAT_KINDS:
             return {}
-        algebra, (left, right) = self.claim.algebra, obligation.compared
-        s = algebra.of(left.kind)
-        gap = s.abs(s.sub(left, right))
-        plain = [s.lt(s.const(0.0), gap), s.lt(gap, s.const(math.inf))]
-        return solver.submit(Question(self._given(algebra.all([obligation.failure, *plain])), 500)).answer().values
+        plain = plainly_differ(self.claim.algebra, *obligation.compared)
+        return solver.submit(Question(self._given(plain), samples=500)).answer().values
 
     def _is_real(self, solver: Solver, obligation: Obligation, found: dict[Term, Value]) -> bool:
         """Replay the whole instance, and make sure that no choice open to the left side would excuse the right."""

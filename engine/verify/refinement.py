@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
+from ..semantics.algebra import FLOAT_KINDS, LARGEST_FLOAT, SMALLEST_NORMAL
 from ..semantics.symbolic import INPUT, UNSPECIFIED_PREFIX, Symbolic, Term, subterms
 
 _MOST_CHOICES = 6
@@ -21,6 +22,11 @@ def choices_in(term: Term) -> list[Term]:
 
 def _is_between_two(choice: Term) -> bool:
     return not choice.payload.startswith(UNSPECIFIED_PREFIX)
+
+
+def _sometimes_unspecified(term: Term) -> list[Term]:
+    """The results of `Symbolic.unspecified` inside the term."""
+    return [part for part in subterms([term]) if part.name == "select" and part.args[1].is_choice]
 
 
 def _ways(algebra: Symbolic, original: Term, replacement: Term) -> Iterator[dict[Term, Term]]:
@@ -39,9 +45,8 @@ def _ways(algebra: Symbolic, original: Term, replacement: Term) -> Iterator[dict
         yield {**setting, **{choice: replacement for choice in unspecified if choice.kind == replacement.kind}}
     # An unspecified value inside the original may also be the one that the replacement has in its place.
     free = [choice for choice in unspecified if choice not in theirs]
-    for stand_in in theirs if free else ():
-        if not _is_between_two(stand_in):
-            yield {choice: stand_in for choice in free if choice.kind == stand_in.kind}
+    for stand_in in _sometimes_unspecified(replacement) if free else ():
+        yield {choice: stand_in for choice in free if choice.kind == stand_in.kind}
 
 
 def may_differ(algebra: Symbolic, original: Term, replacement: Term) -> Term:
@@ -68,8 +73,24 @@ def allows(algebra: Symbolic, original: Term, replacement: Term, values: dict[Te
 
 def specified(algebra: Symbolic, term: Term) -> Term:
     """A condition under which no value inside the term is unspecified."""
-    guards = (part for part in subterms([term]) if part.name == "select" and part.args[1].is_choice)
-    return algebra.all(algebra.not_(guard.args[0]) for guard in guards)
+    return algebra.all(algebra.not_(part.args[0]) for part in _sometimes_unspecified(term))
+
+
+def finite(algebra: Symbolic, term: Term) -> Term:
+    """A condition that the term and its variables are finite, as far as they are floats."""
+    variables = [part for part in subterms([term]) if part.name == INPUT and not part.args]
+    floats = [(algebra.of(part.kind), part) for part in (term, *variables) if part.kind in FLOAT_KINDS]
+    return algebra.all(s.le(s.abs(part), s.const(LARGEST_FLOAT[s.kind])) for s, part in floats)
+
+
+def plainly_differ(algebra: Symbolic, original: Term, replacement: Term) -> Term:
+    """`may_differ`, by more than what no device need keep: NaNs, infinities, subnormals and the sign of zero."""
+    conditions = [may_differ(algebra, original, replacement), finite(algebra, original), finite(algebra, replacement)]
+    s = algebra.of(original.kind)
+    if s.is_float:
+        tiny = s.const(SMALLEST_NORMAL[s.kind])
+        conditions.append(algebra.any(s.le(tiny, s.abs(side)) for side in (original, replacement)))
+    return algebra.all(conditions)
 
 
 def usual(algebra: Symbolic, term: Term) -> Term:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from ..semantics.algebra import FLOAT_KINDS, INTEGER_RANGE, TRANSCENDENTAL, UNBOUNDED
+from ..semantics.algebra import EXPONENT_BIAS, FLOAT_KINDS, INTEGER_RANGE, TRANSCENDENTAL, UNBOUNDED
 from ..semantics.symbolic import CONSTANT, INPUT
 from .formula import Formula, Step
 
@@ -241,6 +241,8 @@ class BitVectors(Script):
             return f"((_ zero_extend {32 - self.widths[kind]}) {args[0]})"
         if name == "from_bits":
             return f"((_ extract {self.widths[kind] - 1} 0) {args[0]})"
+        if name in ("to_i32", "to_u32"):
+            return _truncated(step, floats[0], args[0])
         return _through_double(step, floats[0], args)
 
 
@@ -248,13 +250,19 @@ def _bits(float_term: str, kind: str) -> str:
     return f"(let ((r {float_term})) (ite (fp.isNaN r) {_NANS[kind]} (fp.to_ieee_bv r)))"
 
 
+def _truncated(step: Step, x: str, bits: str) -> str:
+    """A float as an integer, by one shift of its significand. z3's own conversion is a far larger circuit."""
+    low, high = (f"((_ to_fp {_FORMATS[step.domain]}) RTZ (to_real {integer(n)}))" for n in INTEGER_RANGE[step.kind])
+    width, digits = _WIDTHS[step.domain], int(_FORMATS[step.domain].split()[1])
+    significand = f"(concat #b1 ((_ extract {digits - 2} 0) {bits}) (_ bv0 {32 - digits}))"
+    exponent = f"((_ zero_extend {32 - width + digits}) ((_ extract {width - 2} {digits - 1}) {bits}))"
+    size = f"(bvlshr {significand} (bvsub (_ bv{EXPONENT_BIAS[step.domain] + 31} 32) {exponent}))"
+    return f"(ite (fp.leq {low} {x} {high}) (ite (fp.isNegative {x}) (bvneg {size}) {size}) {_ZERO})"
+
+
 def _through_double(step: Step, x: str, args: list[str]) -> str:
-    """The primitives that are simplest on a double, which holds each i32 and u32, and a subnormal as a normal."""
+    """`exponent` and `scale`, which are simplest on a double since it holds a subnormal as a normal."""
     double = f"({_DOUBLE} RNE {x})"
-    if step.name in ("to_i32", "to_u32"):
-        low, high = (f"({_DOUBLE} RNE (to_real {integer(n)}))" for n in INTEGER_RANGE[step.kind])
-        whole = f"((_ fp.to_{'s' if step.kind == 'i32' else 'u'}bv 32) RTZ {x})"
-        return f"(ite (fp.leq {low} {double} {high}) {whole} {_ZERO})"
     ordinary, bits = f"(fp.isNormal {double})", f"(fp.to_ieee_bv {double})"
     if step.name == "exponent":
         return f"(ite {ordinary} (bvsub ((_ zero_extend 21) ((_ extract 62 52) {bits})) (_ bv1022 32)) {_ZERO})"

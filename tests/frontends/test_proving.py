@@ -76,7 +76,7 @@ def announce(self):
     return child
 solver.Solver._take_child = announce
 try:
-    retint.prove("rule r(x: f32, y: f32) { x / y * 0 => 0 * sqrt(x * y * x / y) * y when x > 1 && x < 2 && y > 1 && y < 2 }")
+    retint.prove("rule r(x: f32, y: f32) { x / y * y / x < 2 => true when x > 1 && x < 2 && y > 1 && y < 2 }")
 except KeyboardInterrupt:
     print("stopped", "z3" in sys.modules, flush=True)
 """

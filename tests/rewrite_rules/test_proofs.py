@@ -42,10 +42,24 @@ def test_every_built_in_rule_is_proved(solver):
 
 
 OTHER_OPERATION = {
-    **{ops.ADD: ops.SUB, ops.SUB: ops.ADD, ops.MUL: ops.ADD, ops.DIV: ops.REM, ops.REM: ops.DIV},
-    **{ops.AND: ops.OR, ops.OR: ops.XOR, ops.XOR: ops.OR, ops.SHL: ops.SHR, ops.SHR: ops.SHL},
-    **{ops.EQ: ops.NE, ops.NE: ops.EQ, ops.LT: ops.LE, ops.LE: ops.LT, ops.GT: ops.GE, ops.GE: ops.GT},
-    **{ops.MIN: ops.MAX, ops.MAX: ops.MIN},
+    ops.ADD: ops.SUB,
+    ops.SUB: ops.ADD,
+    ops.MUL: ops.ADD,
+    ops.DIV: ops.REM,
+    ops.REM: ops.DIV,
+    ops.AND: ops.OR,
+    ops.OR: ops.XOR,
+    ops.XOR: ops.OR,
+    ops.SHL: ops.SHR,
+    ops.SHR: ops.SHL,
+    ops.EQ: ops.NE,
+    ops.NE: ops.EQ,
+    ops.LT: ops.LE,
+    ops.LE: ops.LT,
+    ops.GT: ops.GE,
+    ops.GE: ops.GT,
+    ops.MIN: ops.MAX,
+    ops.MAX: ops.MIN,
 }
 
 
@@ -98,9 +112,21 @@ class Watchful(Concrete):
 
 
 ARITHMETIC = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "min": min, "max": max},
-    **{"&": operator.and_, "|": operator.or_, "^": operator.xor, "&&": operator.and_},
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "min": min,
+    "max": max,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "&&": operator.and_,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
     "/": lambda a, b: abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1),
     "%": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),
     "<<": lambda a, n: a << range(64).index(n),

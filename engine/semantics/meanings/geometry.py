@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 
 from ..algebra import Scalars, Value, map_scalars, scalars_of
-from .numeric import Meaning
+from .numeric import Meaning, square_root
 
 
 def dot(s: Scalars, a: Value, b: Value) -> Value:
@@ -30,8 +30,8 @@ def matrix_times_matrix(s: Scalars, a: Value, b: Value) -> Value:
 
 def length(s: Scalars, e: Value) -> Value:
     if isinstance(e, tuple):
-        return s.sqrt(dot(s, e, e))
-    return s.algebra.either("length", (e,), s.abs(e), lambda: s.sqrt(s.mul(e, e)))
+        return square_root(s, dot(s, e, e))
+    return s.algebra.either("length", (e,), s.abs(e), lambda: square_root(s, s.mul(e, e)))
 
 
 def normalize(s: Scalars, e: Value) -> Value:
@@ -69,7 +69,7 @@ def refract(s: Scalars, incident: Value, normal: Value, ratio: Value) -> Value:
     k = s.sub(one, s.mul(s.mul(ratio, ratio), s.sub(one, s.mul(cosine, cosine))))
     reflected = s.lt(k, zero)
     # The root is guarded because `select` is eager, and a NaN is an error in a constant.
-    bend = s.add(s.mul(ratio, cosine), s.sqrt(s.select(reflected, zero, k)))
+    bend = s.add(s.mul(ratio, cosine), square_root(s, s.select(reflected, zero, k)))
     lanes = (s.sub(s.mul(ratio, i), s.mul(bend, n)) for i, n in zip(incident, normal, strict=True))
     return tuple(s.select(reflected, zero, lane) for lane in lanes)
 

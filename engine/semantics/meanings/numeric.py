@@ -49,6 +49,7 @@ def _shift_count(s: Scalars, count: Value) -> Value:
 
 def _extreme(s: Scalars, name: str, a: Value, b: Value) -> Value:
     """`min` or `max`. For floats the usual result is commutative: it passes over a NaN, and puts -0 below +0."""
+    a, b = s.algebra.in_order(a, b)
     b_wins = s.lt(b, a) if name == "min" else s.lt(a, b)
     if not s.is_float:
         return s.select(b_wins, b, a)
@@ -181,8 +182,12 @@ def _hyperbolic(s: Scalars, combine: Meaning, x: Value) -> Value:
     return s.mul(combine(s.exp(x), s.exp(s.neg(x))), s.const(0.5))
 
 
+def square_root(s: Scalars, e: Value) -> Value:
+    return s.algebra.either("sqrt", (e,), s.sqrt(e), lambda: s.div(s.const(1.0), s.inverseSqrt(e)))
+
+
 def _other_side(s: Scalars, x: Value) -> Value:
-    return s.sqrt(s.sub(s.const(1.0), s.mul(x, x)))
+    return square_root(s, s.sub(s.const(1.0), s.mul(x, x)))
 
 
 # The formulas whose accuracy these functions inherit. Each is allowed besides the function itself.
@@ -193,8 +198,8 @@ _INHERITED: dict[str, Meaning] = {
     "sinh": lambda s, x: _hyperbolic(s, s.sub, x),
     "cosh": lambda s, x: _hyperbolic(s, s.add, x),
     "tanh": lambda s, x: s.div(_real_function("sinh")(s, x), _real_function("cosh")(s, x)),
-    "asinh": lambda s, x: s.log(s.add(x, s.sqrt(s.add(s.mul(x, x), s.const(1.0))))),
-    "acosh": lambda s, x: s.log(s.add(x, s.sqrt(s.sub(s.mul(x, x), s.const(1.0))))),
+    "asinh": lambda s, x: s.log(s.add(x, square_root(s, s.add(s.mul(x, x), s.const(1.0))))),
+    "acosh": lambda s, x: s.log(s.add(x, square_root(s, s.sub(s.mul(x, x), s.const(1.0))))),
     "atanh": lambda s, x: s.mul(s.log(s.div(s.add(s.const(1.0), x), s.sub(s.const(1.0), x))), s.const(0.5)),
     "pow": lambda s, x, y: s.exp2(s.mul(y, s.log2(x))),
 }
@@ -206,9 +211,13 @@ def _real_function(name: str) -> Meaning:
     return lambda s, *args: s.algebra.either(name, args, getattr(s, name)(*args), lambda: _INHERITED[name](s, *args))
 
 
+def power(s: Scalars, x: Value, y: Value) -> Value:
+    return s.algebra.unspecified("pow", (x, y), _real_function("pow")(s, x, y), lambda: s.lt(x, s.const(0.0)))
+
+
 PRIMITIVE = {
     **{name: name for name in ("neg", "add", "sub", "mul", "xor", "eq", "lt", "le")},
-    **{name: name for name in ("floor", "ceil", "trunc", "round", "sqrt")},
+    **{name: name for name in ("floor", "ceil", "trunc", "round")},
     **{name: name for name in TRANSCENDENTAL if name not in _INHERITED},
     "not": "not_",
     "complement": "not_",
@@ -242,6 +251,8 @@ LANEWISE: dict[str, Meaning] = {
     "ldexp": ldexp,
     "quantizeToF16": quantize_to_f16,
     **{name: _real_function(name) for name in _INHERITED},
+    "pow": power,
+    "sqrt": square_root,
 }
 
 MEMBERWISE: dict[str, tuple[Meaning, ...]] = {

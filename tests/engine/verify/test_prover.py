@@ -47,6 +47,8 @@ CASES = {
         # Several results are allowed.
         "polyfill r(x: f32, a: f32, b: f32) { clamp(x, a, b) => min(max(x, a), b) }",
         "polyfill r(a: f32, b: f32) { max(a, b) => select(a, b, a < b) }",
+        "polyfill r(v: vec3f) { length(v) => 1 / inverseSqrt(dot(v, v)) }",
+        "rule r(x: f32) { u32(x) + 1 => u32(max(x, 0)) + 1 }",
         "polyfill r(x: f32) { tan(x) => sin(x) / cos(x) }",
         "polyfill r(x: f32) { i32(x) => select(7, keep(i32(x)), x == x) }",
         "polyfill r(v: vec4f, i: u32) { v[i] => keep(v[min(i, 3)]) }",
@@ -108,6 +110,7 @@ CASES = {
         "rule r(x: f32) { sin(x) > 2 => false }",
     ],
     "assumed": [
+        'polyfill r(x: f32) assume "closer than pow" { pow(x, 2) => x * x }',
         'rule r(x: f32) assume "sines are small" { sin(x) > 2 => false }',
     ],
 }

@@ -86,7 +86,7 @@ def test_the_encodings_agree_with_the_concrete_algebra(name, kind, operands):
     assert check(BitVectors(denial).text()) == z3.unsat
     # The loose encodings may allow more than the real results, but never less.
     assert check(Integers(formula).text()) == z3.sat
-    if (name, kind) in LEMMAS or name == "mul" and kind == "i32":
+    if (name, kind) in LEMMAS or (name == "mul" and kind == "i32"):
         opaque = {at for at, step in enumerate(formula) if step.name == name}
         assert check(BitVectors(formula, opaque).text()) == z3.sat
 
