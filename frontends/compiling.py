@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from os import PathLike
@@ -27,6 +27,30 @@ def own_module(source: str | bytes | Module, reading: SourceKeywords) -> Module:
     return clone(source) if isinstance(source, Module) else parse_module(source, **reading)
 
 
+def _is_slot(slot: object) -> bool:
+    numbers = slot if isinstance(slot, tuple) and len(slot) == 2 else (slot,)
+    return all(isinstance(number, int) and 0 <= number < 2**32 for number in numbers)
+
+
+def _is_bindings(value: object) -> bool:
+    return isinstance(value, Mapping) and all(
+        (isinstance(key, str) or (isinstance(key, tuple) and _is_slot(key))) and _is_slot(slot)
+        for key, slot in value.items()
+    )
+
+
+_TEXT = (lambda value: isinstance(value, str), "a string")
+_MAPPING = (lambda value: isinstance(value, Mapping), "a mapping")
+_FLAG = (lambda value: isinstance(value, bool), "True or False")
+_EXPECTED: dict[str, tuple[Callable[[object], bool], str]] = {
+    **dict.fromkeys(("entry_point", "shader_model", "glsl_version", "msl_version", "spirv_version"), _TEXT),
+    **dict.fromkeys(("overrides", "polyfills"), _MAPPING),
+    "rules": (lambda value: isinstance(value, list | tuple), "a list of paths"),
+    "bindings": (_is_bindings, "a mapping from (group, binding) or a name to a number or (space, number)"),
+}
+"""Every other option is a flag."""
+
+
 def _options(keywords: OptionKeywords) -> Options:
     known = sorted(OptionKeywords.__optional_keys__)
     for name in keywords:
@@ -36,6 +60,10 @@ def _options(keywords: OptionKeywords) -> Options:
     given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
     if isinstance(given.get("rules"), str | PathLike):
         given["rules"] = [given["rules"]]
+    for name, value in given.items():
+        fits, wanted = _EXPECTED.get(name, _FLAG)
+        if not fits(value):
+            raise TypeError(f"{name} must be {wanted}, not {value!r}")
     return Options(**given)
 
 

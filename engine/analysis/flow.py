@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from typing import NamedTuple
 
-from ..ir import Block, Call, Const, Function, If, Inst, Loop, Module, Op, Switch, Term, Value, ops
+from ..ir import Block, Call, Const, Function, If, Inst, Loop, Module, Op, Switch, Term, Terms, Value, ops
 from ..ir.types import BOOL, Pointer, Type
 from ..ir.walk import Substitution, access_path, before_continue, falls_through, root_of
 from .lanes import part
@@ -81,6 +81,35 @@ class Counter(Value):
         """The context in which the loop goes round again."""
 
 
+def conjuncts(terms: Terms, condition: Value, truth: bool) -> list[tuple[Value, bool]]:
+    """Simpler conditions, each with its truth, that all hold exactly when `condition` is `truth`."""
+    found, pending, seen = [], [(condition, truth)], set()
+    while pending:
+        value, truth = entry = pending.pop()
+        if entry in seen:
+            continue
+        seen.add(entry)
+        op, args = (value.op, value.args) if isinstance(value, Term) else (None, ())
+        if op is ops.NOT:
+            pending.append((args[0], not truth))
+        elif op is (ops.AND if truth else ops.OR):
+            pending += [(arg, truth) for arg in reversed(args)]
+        elif op is (_ALL if truth else _ANY) and args[0].type.lanes > 1:
+            pending += [(part(terms, args[0], lane), truth) for lane in reversed(range(args[0].type.lanes))]
+        else:
+            found.append(entry)
+    return found
+
+
+def comparisons(terms: Terms, condition: Value, truth: bool) -> list[tuple[Op, Value, Value]]:
+    """The comparisons of integers that follow from `condition` being `truth`."""
+    return [
+        (value.op if holds else _OPPOSITE[value.op], value.args[0], value.args[1])
+        for value, holds in conjuncts(terms, condition, truth)
+        if isinstance(value, Term) and value.op in _OPPOSITE and value.args[0].type in FULL
+    ]
+
+
 class Flow:
     def __init__(self, module: Module) -> None:
         self.terms = module.terms
@@ -96,6 +125,8 @@ class Flow:
         self._loop_entry: Context | None = None
         self._holds: dict[Value, Value] = {}
         self._stored: dict[Inst, dict[Value, None]] = {}
+        self._exits: dict[Value, list[Value]] = {}
+        """What each variable that the nearest loop or switch changes may hold when that is left."""
         self._calls: dict[Function, list[Call]] = {}
         # Without an entry point the module is a library, whose callers are not all here.
         self._knows_callers = bool(module.entry_points)
@@ -126,24 +157,12 @@ class Flow:
 
     def _assume(self, condition: Value, truth: bool, block: Block, after: Inst | None) -> None:
         """Enters a context for each comparison of integers that follows from `condition` being `truth`."""
-        if not isinstance(condition, Term):
-            return
-        op, args = condition.op, condition.args
-        if op is ops.NOT:
-            self._assume(args[0], not truth, block, after)
-        elif op is (ops.AND if truth else ops.OR):
-            for arg in args:
-                self._assume(arg, truth, block, after)
-        elif op is (_ALL if truth else _ANY) and args[0].type.lanes > 1:
-            for lane in range(args[0].type.lanes):
-                self._assume(part(self.terms, args[0], lane), truth, block, after)
-        elif op in _OPPOSITE and args[0].type in FULL:
+        for relation, left, right in comparisons(self.terms, condition, truth):
             self._contexts += 1
             self.context = Context(self._contexts, self.context, block, after, self._loop_entry)
-            relation = op if truth else _OPPOSITE[op]
             for value, fact in (
-                (args[0], Fact(self.context, relation, args[1])),
-                (args[1], Fact(self.context, _MIRRORED[relation], args[0])),
+                (left, Fact(self.context, relation, right)),
+                (right, Fact(self.context, _MIRRORED[relation], left)),
             ):
                 if not isinstance(value, Const):
                     self.facts.setdefault(value, []).append(fact)
@@ -223,7 +242,7 @@ class Flow:
             if arm or before:
                 self._assume(condition, truth, arm, None)
                 self._block(arm)
-            if falls_through(arm):
+            if falls_through(arm, loops_end=True):
                 ends[truth] = ({variable: self._holds[variable] for variable in before}, self.context)
             self._holds.update(before)
             self._leave(outer)
@@ -250,15 +269,27 @@ class Flow:
         assert isinstance(inst, Switch)
         outer, before = self.context, self._snapshot(inst)
         selector = self.canonical(inst.args[0])
+        outer_exits, self._exits = self._exits, {variable: [] for variable in before}
         for case, arm in zip(inst.cases, inst.blocks, strict=True):
             if not case.default:
                 for relation, bound in ((ops.GE, min(case.values)), (ops.LE, max(case.values))):
                     condition = self.terms.term(relation, BOOL, (selector, self.terms.const(selector.type, bound)))
                     self._assume(condition, True, arm, None)
             self._block(arm)
+            self._break(inst, arm)
             self._holds.update(before)
             self._leave(outer)
-        self._forget(self._stores(inst))
+        self._join_exits(outer_exits)
+
+    def _break(self, inst: Inst, block: Block) -> None:
+        for variable, values in self._exits.items():
+            values.append(self._holds[variable])
+
+    def _join_exits(self, outer_exits: dict[Value, list[Value]]) -> None:
+        """The conditions at each exit are not used, since bounding a loop adds an exit beside its test."""
+        for variable, values in self._exits.items():
+            self._holds[variable] = Merge(values[0].type, [(value, self.context) for value in dict.fromkeys(values)])
+        self._exits = outer_exits
 
     def _loop(self, inst: Inst, block: Block) -> None:
         assert isinstance(inst, Loop)
@@ -268,6 +299,7 @@ class Flow:
             self._holds[variable] = counters[variable] = Counter(len(self.counters), inst, first, entry)
             self.counters.append(counters[variable])
         self._loop_entry = entry
+        outer_exits, self._exits = self._exits, {variable: [counter] for variable, counter in counters.items()}
 
         # Only what comes before the first `continue` is sure to have run when the continuing block does.
         body = inst.body
@@ -286,9 +318,10 @@ class Flow:
             counter.next, counter.back = self._holds[variable], self.context
         self._leave(entry)
         self._loop_entry = outer_loop
-        self._forget(self._stores(inst))
+        self._join_exits(outer_exits)
 
     def _break_if(self, inst: Inst, block: Block) -> None:
+        self._break(inst, block)
         self._assume(self.canonical(inst.args[0]), False, block, inst)
 
 
@@ -306,5 +339,6 @@ _STEPS = {
     ops.IF: Flow._if,
     ops.SWITCH: Flow._switch,
     ops.LOOP: Flow._loop,
+    ops.BREAK: Flow._break,
     ops.BREAK_IF: Flow._break_if,
 }

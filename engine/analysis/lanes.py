@@ -33,9 +33,9 @@ def part(terms: Terms, whole: Value, index: int) -> Value:
             if op is ops.CONSTRUCT:
                 return _constructed(terms, args, index) if lanes else args[index]
             # The depth is capped because shared operands are visited once for each use.
-            if op in _LANE_BY_LANE and args[0].type.lanes == lanes > 1 and whole.depth <= 8:
-                if all(arg.type.lanes for arg in args):
-                    return terms.term(op, type, tuple([_lane(terms, arg, index) for arg in args]))
+            by_lane = op in _LANE_BY_LANE and args[0].type.lanes == lanes > 1 and whole.depth <= 8
+            if by_lane and all(arg.type.lanes for arg in args):
+                return terms.term(op, type, tuple([_lane(terms, arg, index) for arg in args]))
     return terms.term(ops.INDEX, type, (whole, terms.u32(index)))
 
 

@@ -11,7 +11,7 @@ ALL_BITS = 0xFFFFFFFF
 
 
 class Range(NamedTuple):
-    """It lies from `low` to `high`, and its 32-bit pattern has no bit set that is not set in `bits`. A bool is 0 or 1."""
+    """It lies from `low` to `high`, and has no bit set that is not set in `bits`. A bool is 0 or 1."""
 
     low: int
     high: int

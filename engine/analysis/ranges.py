@@ -9,7 +9,7 @@ from ..ir import Const, Inst, Module, Op, Param, Term, Value, ops
 from ..ir.types import I32, U32, Array
 from ..rules import RuleSet
 from .builtin_inputs import builtin_range
-from .flow import Context, Counter, Fact, Flow, Merge
+from .flow import Context, Counter, Fact, Flow, Merge, conjuncts
 from .lanes import part
 from .range import FULL, Range, constant_range, either, exactly, tightened
 from .transfer import transfer_for
@@ -53,6 +53,8 @@ class Ranges:
         self._known: dict[tuple[Value, Context | None], Range] = {}
         self._counters: dict[Value, Range] = {}
         self._solving = len(self.flow.counters)
+        self._guess = FULL[U32]
+        """For the counter that is being solved."""
         self._depth = 0
 
     def anywhere(self, value: Value) -> Range | None:
@@ -70,14 +72,24 @@ class Ranges:
         """For a canonical value, when the counter's loop goes round again."""
         return self._range(value, counter.back)
 
+    def must_hold(self, condition: Value, context: Context) -> bool:
+        """Whether a condition follows from those in force."""
+        for one, truth in conjuncts(self.terms, self.flow.canonical(condition), True):
+            is_less = truth and isinstance(one, Term) and one.op is ops.LT and one.args[0].type in (I32, U32)
+            if is_less and isinstance(one, Term) and self._order(one.args[0], one.args[1], context) is ops.LT:
+                continue
+            if self._range(one, context) != exactly(truth):
+                return False
+        return True
+
     def order(self, small: Value, large: Value, context: Context) -> Op | None:
         """`LT` or `LE`, if the conditions in force put two integers in that order in every lane."""
         first, second, lanes = self.flow.canonical(small), self.flow.canonical(large), small.type.lanes
         pairs = [(part(self.terms, first, lane), part(self.terms, second, lane)) for lane in range(lanes * (lanes > 1))]
-        orders = [self._order(one, other, context, 3) for one, other in pairs or [(first, second)]]
+        orders = [self._order(one, other, context) for one, other in pairs or [(first, second)]]
         return None if None in orders else ops.LE if ops.LE in orders else ops.LT
 
-    def _order(self, small: Value, large: Value, context: Context, steps: int) -> Op | None:
+    def _order(self, small: Value, large: Value, context: Context, steps: int = 3) -> Op | None:
         found = ops.LE if self._uncast(small, context) is self._uncast(large, context) else None
         if not steps:
             return found
@@ -98,10 +110,11 @@ class Ranges:
 
     def _uncast(self, value: Value, context: Context) -> Value:
         """Sees through a conversion between integers that does not change the number."""
-        if isinstance(value, Term) and value.op in (ops.CONVERT, ops.BITCAST) and value.args[0].type in (I32, U32):
-            if self._range(value.args[0], context).low >= 0 and self._range(value, context).low >= 0:
-                return value.args[0]
-        return value
+        if not isinstance(value, Term) or value.op not in (ops.CONVERT, ops.BITCAST):
+            return value
+        [inner] = value.args
+        is_same = inner.type in (I32, U32) and min(self._range(one, context).low for one in (inner, value)) >= 0
+        return inner if is_same else value
 
     def facts(self, value: Value, context: Context) -> list[Fact]:
         """About a canonical value."""
@@ -183,17 +196,17 @@ class Ranges:
         if known:
             return known
         full = FULL[counter.type]
-        # A later counter may depend on this guess, so nothing that is found out about it could be kept.
+        # An earlier counter is solved for good, so it must not rest on a guess at a later one.
         if counter.number >= self._solving:
-            return full
-        outer_known, outer_solving = self._known, self._solving
-        self._known, self._solving = {}, counter.number
+            return self._guess if counter.number == self._solving else full
+        outer = self._known, self._solving, self._guess
+        self._known, self._solving, self._guess = {}, counter.number, full
         first = self._range(counter.first, counter.entry)
         for low, high in ((first.low, full.high), (min(0, first.low), first.high), (full.low, first.high), full[:2]):
-            self._known, self._counters[counter] = {}, tightened(low, high)
+            self._known, self._guess = {}, tightened(low, high)
             following = self._range(counter.next, counter.back)
             if low <= following.low and following.high <= high:
                 break
         known = self._counters[counter] = either(first, following)
-        self._known, self._solving = outer_known, outer_solving
+        self._known, self._solving, self._guess = outer
         return known

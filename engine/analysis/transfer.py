@@ -65,12 +65,11 @@ def _evaluate(formula: Formula, operands: dict[Value, Range | None]) -> int:
     if isinstance(formula, int):
         return formula
     assert isinstance(formula, tuple)
-    name = formula[0]
-    if name in Range._fields:
-        assert isinstance(formula[1], Param)
-        number: int = getattr(operands[formula[1]], name)
+    name, inner = formula[0], list(formula[1:])
+    if isinstance(inner[0], Param):
+        number: int = getattr(operands[inner[0]], name)
         return number
-    return _OPERATORS[name](*[_evaluate(operand, operands) for operand in formula[1:]])
+    return _OPERATORS[name](*[_evaluate(operand, operands) for operand in inner])
 
 
 def _apply(bounds: list[Bound], full: Range, ranges: tuple[Range | None, ...]) -> Range:

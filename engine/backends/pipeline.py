@@ -17,6 +17,7 @@ from ..transforms.manager import Manager, Transform
 from ..transforms.overrides import SubstituteOverrides
 from ..transforms.robustness import Robustness
 from ..transforms.single_entry_point import SingleEntryPoint
+from ..transforms.written_before_read import FindWrittenBeforeRead
 from ..transforms.zero_init_workgroup import ZeroInitWorkgroupMemory
 from .target import Target
 
@@ -26,7 +27,9 @@ def pipeline(target: Target, options: Options, rules: Callable[[Settings], RuleS
     steps: list[tuple[object, Transform]] = [
         (options.entry_point is not None, SingleEntryPoint(options.entry_point or "")),
         (True, SubstituteOverrides(options.overrides, keep_unset=target.keeps_overrides)),
+        *((True, transform) for transform in target.preparation),
         (options.optimise, ForwardStores()),
+        (options.optimise and options.workgroup_init, FindWrittenBeforeRead()),
         (options.optimise and options.loop_bounding, LimitLoops()),
         (
             options.buffer_guards or options.texture_guards,

@@ -69,6 +69,8 @@ class Target:
     discard_terminates: Callable[[Options], bool] = lambda options: True
     """The default of `demote_to_helper`."""
     keeps_overrides: bool = False
+    preparation: tuple[Transform, ...] = ()
+    """The transforms that must see the module before anything is optimised."""
 
     def settle(self, options: Options) -> Options:
         """`options` with this target's defaults in place of None."""

@@ -8,12 +8,17 @@ from typing import get_args
 from ..ir import Builder, Const, Inst, Module, Term, Value, ops
 from ..ir.walk import instructions, rewrite
 from ..rules import Instance, RuleSet, Signature, Tier
+from .encoding import inner_seal
+from .symbols import Seal
 
 _TIERS = get_args(Tier)
 
 
-def rewrite_calls(module: Module, rules: RuleSet, fired: Callable[[Inst, Instance], object] | None = None) -> None:
-    """Replaces each call that a polyfill bans, by the polyfill of the earliest tier."""
+def rewrite_calls(
+    module: Module, rules: RuleSet, fired: Callable[[Inst, Instance], object] | None = None
+) -> dict[Value, Seal]:
+    """Replaces each call that a polyfill bans, by that of the earliest tier. Gives the terms written inside `keep`."""
+    seals: dict[Value, Seal] = {}
 
     def polyfill_for(inst: Inst) -> Instance | None:
         found = [
@@ -48,6 +53,8 @@ def rewrite_calls(module: Module, rules: RuleSet, fired: Callable[[Inst, Instanc
                     if not replaced:
                         builder.block.append(new)
                     new = replaced or new
+                elif kept:
+                    seals[new] = inner_seal(instance)
                 built[value] = new
             return built[value]
 
@@ -55,6 +62,7 @@ def rewrite_calls(module: Module, rules: RuleSet, fired: Callable[[Inst, Instanc
 
     if any(polyfill_for(inst) for function in module.functions for inst in instructions(function.body)):
         rewrite(module, expand=expand)
+    return seals
 
 
 def _bindings(instance: Instance, call: Inst) -> dict[Value, Value] | None:

@@ -16,6 +16,9 @@ from ..ir.types import Matrix
 from ..rules import Bound, Formula, Instance, Signature
 from .symbols import FINAL, KEPT, OPEN, Seal, Symbols
 
+HIDING_TIERS = ("user", "option")
+"""Those whose bans hide a node from the tiers after them."""
+
 PRELUDE = """
 (sort V)
 (constructor Id (i64) V)
@@ -23,26 +26,31 @@ PRELUDE = """
 (function High (V) i64 :merge (min old new))
 (function Bits (V) i64 :merge (& old new))
 (relation Constant (V))
-(ruleset load)
 (relation InRange (i64 i64 i64 i64))
-(rule ((InRange id l h b)) ((set (Low (Id id)) l) (set (High (Id id)) h) (set (Bits (Id id)) b)) :ruleset load)
+(ruleset load)
+(rule ((InRange id l h b))
+      ((set (Low (Id id)) l) (set (High (Id id)) h) (set (Bits (Id id)) b) (delete (InRange id l h b))) :ruleset load)
+(ruleset clear)
+(rule ((Id id)) ((delete (Id id))) :ruleset clear)
+(rule ((= l (Low v))) ((delete (Low v)) (delete (High v)) (delete (Bits v))) :ruleset clear)
+(rule ((Constant v)) ((delete (Constant v))) :ruleset clear)
 """
 
 
 def declaration(table: str) -> str:
-    """Tables are declared when first needed, since each one makes `push` slower."""
-    if table == "Fired":
-        return "(relation Fired (i64 V i64 i64))"
-    columns = int(table[1:])
-    if table[0] == "W":
-        return f"(relation {table} (i64{' V' * columns}))"
-    names = [f" a{column}" for column in range(columns)]
-    operands = "".join(f" (Id{name})" for name in names)
+    """A table, with its rules for loading and clearing. Each is declared when it is first needed."""
+    sorts = ["i64", "V", "i64", "i64"] if table == "Fired" else ["i64", *["V"] * int(table[1:])]
+    symbol, *names = (f"a{column}" for column in range(len(sorts)))
+    columns = " ".join([symbol, *names])
+    clear = f"(rule (({table} {columns})) ((delete ({table} {columns}))) :ruleset clear)"
+    if table[0] != "N":
+        return f"(relation {table} ({' '.join(sorts)})) {clear}"
+    row = f"(In{table} id {columns})"
+    node = f"({table} {symbol} {' '.join(f'(Id {name})' for name in names)})"
     return f"""
-        (constructor {table} (i64{" V" * columns}) V)
-        (relation In{table} (i64 i64{" i64" * columns}))
-        (rule ((In{table} id symbol{"".join(names)}))
-              ((union (Id id) ({table} symbol{operands})) {"" if columns else "(Constant (Id id))"}) :ruleset load)"""
+        (constructor {table} ({" ".join(sorts)}) V) {clear}
+        (relation In{table} (i64{" i64" * len(sorts)}))
+        (rule ({row}) ((union (Id id) {node}) {"" if names else "(Constant (Id id))"} (delete {row})) :ruleset load)"""
 
 
 def commutes(term: Term) -> bool:
@@ -142,7 +150,7 @@ class Encoder:
             # A ban is a node in the same e-class. Subsuming also hides it, from the tiers that come later.
             for order in (operands, operands[::-1]) if swaps else (operands,):
                 actions.append(f"(union {root} {self._row('N', -symbol, order)})")
-                if rule.tier != "target":
+                if rule.tier in HIDING_TIERS:
                     row = self._row("N", symbol, order)
                     actions += [f"(union {root} {row})", f"(subsume {row})"]
         if instance.condition is None:

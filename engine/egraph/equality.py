@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from ..ir import Terms, Value
 from ..rules import RuleSet
-from .graph import Contradiction, EGraph, Unfinished
+from .graph import Contradiction, EGraph
+from .schedule import Unfinished
 
 
 def equal_terms(terms: Terms, pairs: Sequence[tuple[Value, Value]], rules: RuleSet) -> list[bool]:

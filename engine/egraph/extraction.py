@@ -6,10 +6,10 @@ import heapq
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeAlias
 
-from ..ir import Term, Value, ops
+from ..ir import Const, Term, Value, ops
 from ..ir.walk import Substitution
 from .costs import cost
-from .folding import fold
+from .folding import evaluate, fold
 from .graph import EClass, EGraph, ENode
 
 Choice: TypeAlias = ENode | Value
@@ -76,10 +76,16 @@ def choose(graph: EGraph, classes: Iterable[EClass], is_leaf: Callable[[Value], 
             continue
         chosen[eclass], costs[eclass], ranks[eclass] = choice, total, len(ranks)
         for node, parent in waiting.get(eclass, ()):
-            if parent not in chosen and all([child in chosen for child in node.children]) and node.symbol.op:
+            if parent not in chosen and all(map(chosen.__contains__, node.children)) and node.symbol.op:
+                pushed += 1
+                operands = [value for child in node.children if isinstance(value := chosen[child], Const)]
+                if len(operands) == len(node.children) and (
+                    folded := evaluate(graph.terms, node.symbol.op, node.symbol.type, operands)
+                ):
+                    heapq.heappush(heap, (0, 0, repr(folded), 0, pushed, parent, folded))
+                    continue
                 total = 1 + _NODES_PER_COST * cost(node.symbol.op) + sum([costs[one] for one in {*node.children}])
                 novel = len(parent.nodes) > 1 and not is_original(node, parent)
-                pushed += 1
                 order = [ranks[child] for child in node.children]
                 heapq.heappush(heap, (total, novel, node.symbol.key, order, pushed, parent, node))
     return chosen
@@ -140,7 +146,7 @@ class Extraction(Substitution):
             if isinstance(choice, ENode):
                 found = frozenset().union(*[self._leaves_of_choice(child) for child in choice.children])
             else:
-                found = frozenset(() if choice is eclass.constant else [choice])
+                found = frozenset(() if isinstance(choice, Const) else [choice])
             self._chosen_leaves[eclass] = found
         return found
 

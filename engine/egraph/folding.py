@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..ir import Const, Data, Op, Term, Terms, Type
-from ..ir.types import F16
+from ..ir import Const, Data, Op, Term, Terms, Type, ops
+from ..ir.types import F16, child_count
 from ..semantics.evaluate import evaluator, is_exact
 
 _LEAST_NORMAL = {True: 2.0**-14, False: 2.0**-126}
@@ -30,8 +30,21 @@ def evaluate(terms: Terms, op: Op, type: Type, args: Sequence[Const]) -> Const |
     return terms.const(type, data) if _is_portable(data, _LEAST_NORMAL[type.scalar is F16]) else None
 
 
-def fold(terms: Terms, term: Term) -> Const | None:
+def _clamped(terms: Terms, term: Term, index: Const) -> Term | None:
+    """An index that has become a constant out of bounds is an error on every target, even with the guards off."""
+    whole = term.args[0]
+    count = child_count(getattr(whole.type, "store", whole.type))
+    if not count or 0 <= index.data < count:
+        return None
+    return terms.term(term.op, term.type, (whole, terms.u32(count - 1)), term.span)
+
+
+def fold(terms: Terms, term: Term) -> Const | Term | None:
     """The value of a term whose arguments are constants."""
+    if (term.op is ops.ACCESS or term.op is ops.INDEX) and isinstance(index := term.args[1], Const):
+        clamped = _clamped(terms, term, index)
+        if clamped:
+            return fold(terms, clamped) or clamped
     for arg in term.args:
         if type(arg) is not Const:
             return None

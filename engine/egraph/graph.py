@@ -2,35 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..analysis.range import Range, constant_range, exactly, full_range
 from ..ir import Const, Term, Terms, Value, ops
-from ..rules import Bound, Instance, Native, Rule, RuleSet, Signature
+from ..rules import Bound, Instance, Native, RuleSet, Signature
 from .folding import evaluate
+from .schedule import Schedule
 from .selection import Selection
 from .session import Session, session
-from .symbols import Symbol
-
-OPTIMISING_ROUNDS = 16
-POLYFILL_ROUNDS = 200
-"""Far more than any chain of polyfills needs. Those that are not done by then make new work for ever."""
-EVALUATIONS = 4
-"""How often saturation goes on after constants have decided more conditions."""
-
-
-def node_budget(loaded: int) -> int:
-    """Optimising rules stop at this size. Polyfills may go on to ten times it."""
-    return 5_000 + 30 * loaded
-
-
-class Unfinished(Exception):
-    """The polyfills do not end. `rules` are those that were still firing."""
-
-    def __init__(self, rules: list[Rule]) -> None:
-        self.rules = rules
+from .symbols import OPEN, Seal, Symbol
 
 
 class Contradiction(Exception):
@@ -74,19 +57,22 @@ class EGraph:
         """The terms that are nodes, and how many levels from each are. The other loaded values are leaves."""
         self.class_of: dict[Value, EClass] = {}
         self.classes: list[EClass] = []
+        self.seals: dict[Value, Seal] = {}
+        """For the terms that a rule wrote inside `keep` when it replaced a call."""
         self._assumed: set[Value] = set()
 
     def offer(self, term: Term) -> None:
         """Loads `term` if a rule may fire on it, or if it needs one."""
-        reach = self.selection.candidates(term).reach
+        reach = 1 if term in self.seals else self.selection.candidates(term).reach
         if reach or (isinstance(term.op, Native) and not self._is_available(term.op)):
             self.add(term, reach or 1)
 
     def add(self, value: Value, reach: int) -> None:
         """Loads `value`, with that many levels of terms as nodes."""
+        reach = min(reach, value.depth)
         if isinstance(value, Term) and reach > self.reach.get(value, 0) and value.op is not ops.PIN:
             if value not in self.reach:
-                self.selection.add(value)
+                self.selection.add(value, self.seals.get(value, OPEN))
             self.reach[value] = reach
             for arg in value.args:
                 self.add(arg, reach - 1)
@@ -106,20 +92,12 @@ class EGraph:
             return
         chosen = self.selection.chosen
         with session(len(chosen)) as egglog:
-            rulesets: dict[str, list[str]] = {}
-            for instance, seal in chosen:
-                rulesets.setdefault(_phase(instance.rule), []).append(egglog.ruleset(instance, seal, self.traced))
+            schedule = Schedule(egglog, chosen, self.traced, len(self.ids), lambda: self._decide(egglog))
             rows = self._rows(egglog, self.ids)
             egglog.declare(["N0", *(relation[2:] for relation in rows if relation != "InRange")])
-            with egglog.scope():
-                schedule = _Schedule(egglog, rulesets, node_budget(len(self.ids)))
-                for _ in range(EVALUATIONS):
-                    egglog.load(rows)
-                    schedule.run()
-                    waiting = self._read(egglog)
-                    rows = self._decide(egglog, waiting)
-                    if not rows:
-                        break
+            with egglog.scope(schedule.hides):
+                egglog.load(rows)
+                schedule.run()
 
     def _rows(self, egglog: Session, values: Iterable[Value]) -> dict[str, list[str]]:
         rows: dict[str, list[str]] = {}
@@ -132,9 +110,12 @@ class EGraph:
             else:
                 if value in self.reach and isinstance(value, Term):
                     operands = "".join([f"\t{ids[arg]}" for arg in value.args])
-                    symbol = symbols.operation(Signature.of(value))
+                    symbol = symbols.operation(Signature.of(value), self.seals.get(value, OPEN))
                     rows.setdefault(f"InN{len(value.args)}", []).append(f"{id}\t{symbol.number}{operands}\n")
                 known = exactly(True) if value in self._assumed else self.range_of(value)
+                if known and known.low == known.high:
+                    constant = symbols.constant(self.terms.filled(value.type, known.low))
+                    rows.setdefault("InN0", []).append(f"{id}\t{constant.number}\n")
             if known:
                 rows.setdefault("InRange", []).append(f"{id}\t{known.low}\t{known.high}\t{known.bits}\n")
         return rows
@@ -195,8 +176,9 @@ class EGraph:
             raise Contradiction
         eclass.constant = constant
 
-    def _decide(self, egglog: Session, conditions: Sequence[EClass]) -> dict[str, list[str]]:
-        """Evaluates conditions on constants, which ranges alone may not decide. Gives rows for those that hold."""
+    def _decide(self, egglog: Session) -> bool:
+        """Reads the e-graph back, and evaluates the conditions that ranges have not decided. Loads those that hold."""
+        conditions = self._read(egglog)
         values: dict[EClass, Const | None] = {}
         steps: list[tuple[ENode, list[Const], Const]] = []
 
@@ -216,7 +198,7 @@ class EGraph:
 
         results = [value_of(condition) for condition in conditions]
         if not any(result and constant_range(result).low for result in results):
-            return {}
+            return False
         constants = dict.fromkeys(constant for _, args, result in steps for constant in (*args, result))
         for constant in constants:
             self.add(constant, 0)
@@ -224,68 +206,11 @@ class EGraph:
         for node, args, result in steps:
             operands = "".join(f"\t{self.ids[arg]}" for arg in args)
             rows.setdefault(f"InN{len(args)}", []).append(f"{self.ids[result]}\t{node.symbol.number}{operands}\n")
-        return rows
+        egglog.load(rows)
+        return True
 
 
 class _Classes(dict[Any, EClass]):
     def __missing__(self, key: Any) -> EClass:
         eclass = self[key] = EClass()
         return eclass
-
-
-def _phase(rule: Rule) -> str:
-    if rule.kind == "bound":
-        return "bounds"
-    return rule.tier if rule.kind == "polyfill" else "offers"
-
-
-class _Schedule:
-    """Runs the rules so that no tier sees a node before the earlier tiers have had the chance to ban it."""
-
-    def __init__(self, egglog: Session, rulesets: dict[str, list[str]], budget: int) -> None:
-        self.egglog = egglog
-        self.budget = budget
-        self.rulesets = rulesets
-        self.commands: dict[str, Any] = {}
-        # A polyfill's condition needs the bounds, so they run with each tier.
-        self.hiding = [self._combine(tier, "bounds") for tier in ("user", "option") if tier in rulesets]
-        self.everything = self._combine("offers", "target", "bounds")
-        self.count = egglog.egraph.parse_program("(print-size)")
-
-    def _combine(self, *phases: str) -> str:
-        name = "_".join(("all", *phases))
-        if name not in self.commands:
-            members = [ruleset for phase in phases for ruleset in self.rulesets.get(phase, ())]
-            self.egglog.run(f"(unstable-combined-ruleset {name} {' '.join(members)})")
-            self.commands[name] = self.egglog.egraph.parse_program(f"(run {name} 1)")
-        return name
-
-    def _size(self) -> int:
-        [sizes] = self.egglog.egraph.run_program(*self.count)
-        return sum(size for name, size in sizes.sizes if name[0] == "N")
-
-    def _round(self, ruleset: str, earlier: list[str]) -> bool:
-        """Finishes the earlier tiers and runs `ruleset` once. Tells whether that changed anything."""
-        if earlier:
-            self._finish(earlier[-1], earlier[:-1])
-        [output] = self.egglog.egraph.run_program(*self.commands[ruleset])
-        updated: bool = output.report.updated
-        return updated
-
-    def _finish(self, ruleset: str, earlier: list[str]) -> None:
-        for _ in range(POLYFILL_ROUNDS):
-            if not self._round(ruleset, earlier):
-                return
-            if self._size() > 10 * self.budget:
-                break
-        names = [name for tier in ("user", "option", "target") for name in self.rulesets.get(tier, ())]
-        firing = [name for name in names if self.egglog.run(f"(run {name} 1)")[0].report.updated]
-        raise Unfinished([self.egglog.instances[int(name[1:])].rule for name in firing or names])
-
-    def run(self) -> None:
-        for _ in range(OPTIMISING_ROUNDS):
-            if not self._round(self.everything, self.hiding):
-                return
-            if self._size() > self.budget:
-                break
-        self._finish(self._combine("target", "bounds"), self.hiding)

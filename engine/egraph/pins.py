@@ -6,14 +6,15 @@ so that placement keeps whatever it becomes below the condition that made it saf
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..analysis.flow import Context
-from ..analysis.range import FULL, Range, exactly
+from ..analysis.range import FULL, Range, either, exactly
 from ..analysis.ranges import Ranges
 from ..ir import Const, Inst, Term, Value, ops
-from ..ir.types import BOOL, I32, with_scalar
+from ..ir.types import BOOL, I32, U32, with_scalar
+from .selection import watched_operations
 
 _GUARDED_OPERANDS = {
     **dict.fromkeys((ops.MIN, ops.MAX, ops.DIV, ops.REM), (0, 1)),
@@ -40,6 +41,7 @@ class Pins:
         self.terms = ranges.terms
         self.known_true: list[Term] = []
         """Comparisons between pins."""
+        self._pinnable = _GUARDED_OPERANDS.keys() - watched_operations(ranges.rules)
         self._contexts: dict[Value, Context] = {}
         self._marks: dict[Context, Inst] = {}
         self._unpinned: dict[Value, Term] = {}
@@ -59,22 +61,37 @@ class Pins:
                             around = around.outer
                         contexts[arg] = around
 
-    def refine(self, old: Term, term: Term) -> Value:
-        """`term` is `old` with its arguments refined. Gives it with pins, or as a constant if its range decides it."""
+    def home(self, term: Term) -> Context | None:
+        """The innermost context that holds every use of `term`."""
+        return self._contexts.get(term)
+
+    def refine(self, old: Term, term: Term, context: Context | None, offer: Callable[[Term], None]) -> Value:
+        """Gives `term` with pins, or as a constant if its range decides it.
+
+        `term` is `old` with its arguments refined. `offer` is given the operations that are made on pins.
+        """
         op = term.op
         if op in _COMPARISONS and term.args[0].type.scalar in FULL:
             known = self.ranges.anywhere(term)
             return self.terms.filled(term.type, known.low) if known and known.low == known.high else term
-        context = self._contexts.get(old)
-        if op not in _GUARDED_OPERANDS or not context or not context.outer or term.type.scalar not in FULL:
+        if op not in self._pinnable or not context or not context.outer or term.type.scalar not in FULL:
             return term
         knowledge = self._knowledge(old, term, context)
         if not knowledge.ranges and not knowledge.order:
             return term
         # The further out the pins are, the more loops the result can leave.
-        while context.loop_entry and self._knowledge(old, term, context.loop_entry) == knowledge:
-            context = context.loop_entry
-        return self._pinned(old, term, context, knowledge)
+        while (entry := context.loop_entry) and entry.outer and self._knowledge(old, term, entry) == knowledge:
+            context = entry
+        return self._pinned(old, term, context, knowledge, offer)
+
+    def is_foregone(self, inst: Inst) -> bool:
+        """Whether `inst` is a branch that is always taken, such as the guard of a texture store after a test."""
+        context = self.flow.context_of[inst]
+        return (
+            inst.op is ops.IF
+            and bool(context.outer and inst.blocks[0])
+            and self.ranges.must_hold(inst.args[0], context)
+        )
 
     def _knowledge(self, old: Term, term: Term, context: Context) -> _Knowledge:
         narrower = {}
@@ -96,7 +113,9 @@ class Pins:
                     return _Knowledge(narrower, order, limit)
         return _Knowledge(narrower)
 
-    def _pinned(self, old: Term, term: Term, context: Context, knowledge: _Knowledge) -> Value:
+    def _pinned(
+        self, old: Term, term: Term, context: Context, knowledge: _Knowledge, offer: Callable[[Term], None]
+    ) -> Value:
         args = list(term.args)
         for position in knowledge.ranges:
             args[position] = self._pin(old.args[position], term.args[position], context)
@@ -106,14 +125,21 @@ class Pins:
                 args[1] = limit = self._pin(knowledge.limit, last, context)
             elif isinstance(last, Term) and last.op is ops.SUB:
                 limit = self._pin(knowledge.limit, last.args[0], context)
-                args[1] = self.terms.term(ops.SUB, last.type, (limit, last.args[1]), last.span)
+                args[1] = last = self.terms.term(ops.SUB, last.type, (limit, last.args[1]), last.span)
+                offer(last)
             else:
                 return term
             comparison = self.terms.term(knowledge.order, with_scalar(term.type, BOOL), (args[0], limit))
             if self.ranges.anywhere(comparison) == exactly(False):  # the branch is dead
                 return term
             self.known_true.append(comparison)
-        result = self._pin(old, self.terms.term(term.op, term.type, tuple(args), term.span), context)
+        pinned = self.terms.term(term.op, term.type, tuple(args), term.span)
+        pinned.name = term.name
+        offer(pinned)
+        result = self._pin(old, pinned, context)
+        if term.op is ops.MIN and term.type.scalar is U32:
+            # An address may only lose this pin by turning out to be that of element 0, which is safe anywhere.
+            self.ranges.given[result] = either(self.ranges.given[result], exactly(0))
         self._unpinned[result] = term
         return result
 

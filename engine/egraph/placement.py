@@ -9,6 +9,7 @@ from ..ir import Block, Const, Function, Inst, Loop, Module, Term, Value, ops
 from ..ir.types import Pointer, Sampler, Texture
 from ..ir.walk import Substitution, access_path, values_in
 from ..transforms.manager import DataMap, Transform
+from .folding import fold
 
 _FREE = frozenset({ops.PIN, ops.SPLAT, ops.BITCAST})
 
@@ -92,7 +93,9 @@ class _Placement:
                 uses.setdefault(arg, []).extend(places)
         self._write()
         if any(term.op is ops.PIN for term in terms):
-            unpin = Substitution(module.terms, change=lambda term: term.args[0] if term.op is ops.PIN else None)
+            unpin = Substitution(
+                module.terms, change=lambda term: term.args[0] if term.op is ops.PIN else fold(module.terms, term)
+            )
             unpin.apply(self.function.body)
             _drop_repeats(self.function.body, set())
 
@@ -173,7 +176,11 @@ def _is_free(term: Term) -> bool:
     """Whether it is no more work to write it out again than to name it."""
     if term.op is ops.INDEX:
         return isinstance(term.args[1], Const)
-    return term.op in _FREE or isinstance(term.op, ops.Swizzle)
+    if isinstance(term.op, ops.Swizzle):
+        return term.args[0].depth <= 1
+    if term.op is ops.LOAD:
+        return getattr(term.args[0], "space", None) == "input"
+    return term.op in _FREE
 
 
 def _may_fault(term: Term) -> bool:

@@ -12,11 +12,13 @@ from ..rules import Native, RuleSet, Settings
 from ..transforms.manager import DataMap, Transform
 from .calls import rewrite_calls
 from .extraction import Extraction, NoLegalForm
-from .folding import fold
-from .graph import Contradiction, EGraph, Unfinished
+from .graph import Contradiction, EGraph
 from .pins import Pins
+from .preparation import Preparation
 from .progress import progress_questions
-from .trace import Trace
+from .schedule import Unfinished
+from .symbols import Seal
+from .trace import Saturation, Trace
 
 
 class Saturate(Transform):
@@ -34,33 +36,35 @@ class Saturate(Transform):
 
     def apply(self, module: Module, data: DataMap) -> None:
         rules, trace = self.rules(module.switches), data.get(Trace)
-        rewrite_calls(module, rules, trace.replaced_calls.__setitem__ if trace else None)
+        seals = rewrite_calls(module, rules, trace.replaced_calls.__setitem__ if trace else None)
         try:
             try:
-                self._rewrite(module, rules, self.optimise, trace)
-            except Contradiction:
+                self._rewrite(module, rules, seals, self.optimise, trace)
+            except (Contradiction, Unfinished):
                 # In a branch that can never run, each of two facts may hold and yet not both.
-                self._rewrite(module, rules, False, trace)
+                self._rewrite(module, rules, seals, False, trace)
         except (Contradiction, NoLegalForm, Unfinished) as failure:
             raise _error(module, rules, failure) from None
 
-    def _rewrite(self, module: Module, rules: RuleSet, use_ranges: bool, trace: Trace | None) -> None:
+    def _rewrite(
+        self, module: Module, rules: RuleSet, seals: dict[Value, Seal], use_ranges: bool, trace: Trace | None
+    ) -> None:
         """Changes the module only once nothing more can fail."""
         terms = module.terms
         insts = [inst for function in module.functions for inst in instructions(function.body)]
         values = values_in(insts)
         graph = EGraph(terms, rules, traced=trace is not None)
+        graph.seals = dict(seals)
         pins = Pins(Ranges(module, rules)) if use_ranges else None
         if pins:
             graph.range_of = pins.ranges.anywhere
             pins.locate(values)
 
-        prepared: dict[Value, Value] = {}
+        prepared = Preparation(graph, pins)
         for value in values:
             if isinstance(value, Term):
-                new = _prepare(graph, pins, value, prepared)
-                if new is not value:
-                    prepared[value] = new
+                prepared.add(value)
+        arguments = list(map(prepared.arguments, insts))
         questions = progress_questions(pins.ranges) if pins and self.find_ends else []
         for _, question in questions:
             graph.add(question, question.depth)
@@ -69,32 +73,16 @@ class Saturate(Transform):
 
         graph.saturate()
         extraction = Extraction(graph, pins.release) if pins else Extraction(graph)
-        arguments = [extraction.all(tuple([prepared.get(arg, arg) for arg in inst.args])) for inst in insts]
+        arguments = list(map(extraction.all, arguments))
+        foregone = set(filter(pins.is_foregone, insts)) if pins else set()
         for inst, args in zip(insts, arguments, strict=True):
-            inst.args = args
+            inst.args = (terms.boolean(True),) if inst in foregone else args
         for loop, question in questions:
             loop.ends |= graph.class_of[question].constant is terms.boolean(True)
         if pins:
             pins.place_marks()
         if trace:
-            trace.record(values, prepared, extraction, pins)
-
-
-def _prepare(graph: EGraph, pins: Pins | None, old: Term, prepared: dict[Value, Value]) -> Value:
-    """Folds or pins a term whose arguments have been prepared, and offers it to the e-graph."""
-    term = old
-    if prepared and not prepared.keys().isdisjoint(old.args):
-        term = graph.terms.term(old.op, old.type, tuple([prepared.get(arg, arg) for arg in old.args]), old.span)
-        term.name = term.name or old.name
-    new = fold(graph.terms, term) or (pins.refine(old, term) if pins else term)
-    if isinstance(new, Term):
-        graph.offer(term)
-        if new is not term and isinstance(new.args[0], Term):
-            new.name = new.name or term.name
-            for inner in (*new.args[0].args, new.args[0]):
-                if isinstance(inner, Term):
-                    graph.offer(inner)
-    return new
+            trace.saturation = Saturation(values, prepared, extraction)
 
 
 def _error(module: Module, rules: RuleSet, failure: Exception) -> CompileError:

@@ -19,6 +19,7 @@ Head: TypeAlias = Op | str | None
 """The operation of an operand, or the text of its constant."""
 
 _ANY = "any"
+_EVERY_LEVEL = 1 << 30
 MAX_CACHED = 8192
 
 
@@ -53,6 +54,24 @@ def _may_fire(instance: Instance, heads: tuple[Head, ...]) -> bool:
     return all(map(fits, patterns, heads)) or (commutes(instance.left) and all(map(fits, patterns, heads[::-1])))
 
 
+def _reach(instance: Instance) -> int:
+    """An operand may turn into what a ban looks for only after rewriting, so such a ban needs all that lies below."""
+    depth = instance.left.depth
+    return _EVERY_LEVEL if depth > 1 and instance.rule.kind == "polyfill" and instance.rule.tier == "user" else depth
+
+
+def watched_operations(rules: RuleSet) -> set[Op]:
+    """Those that a user's polyfill looks for below its root. A pin round one would hide it from the ban."""
+    return {
+        term.op
+        for rule in rules.rules
+        if rule.tier == "user" and rule.kind == "polyfill"
+        for instance in rule.instances()
+        for arg in instance.left.args
+        for term, _ in _sealed_terms(arg, OPEN, OPEN)
+    }
+
+
 def _sealed_terms(value: Value, seal: Seal, kept: Seal) -> Iterator[tuple[Term, Seal]]:
     pending, seen = [(value, seal)], set()
     while pending:
@@ -84,7 +103,7 @@ class Selection:
         if found is None:
             rooted = self.rules.rewrites_at(Signature.of(term))
             instances = tuple(one for one in rooted if _may_fire(one, heads))
-            found = self._cache[key] = Candidates(instances, max([one.left.depth for one in instances], default=0))
+            found = self._cache[key] = Candidates(instances, max(map(_reach, instances), default=0))
         return found
 
     def add(self, term: Term, seal: Seal = OPEN, in_rule: bool = False) -> bool:

@@ -17,10 +17,10 @@ from ..rules import Bound, Instance
 from .encoding import PRELUDE, Encoder, declaration
 from .symbols import Seal, Symbols
 
-MAX_USES = 300
-"""Each `push` and `pop` leaks a little, so the e-graph is renewed."""
+MAX_ROWS = 50_000
+"""egglog never frees the number of an e-class, so the e-graph is renewed when it has been given this many rows."""
 MAX_IDLE_RULES = 250
-"""Each loaded rule slows `push` down, and in egglog 13 the loading of the next."""
+"""In egglog 13, each loaded rule slows down the loading of the next."""
 
 _threads = threading.local()
 _importing = threading.Lock()
@@ -50,9 +50,10 @@ class Session:
         self.symbols = Symbols()
         self.instances: list[Instance | Bound] = []
         """By the number that their egglog rules carry."""
-        self.uses = 0
+        self.rows = 0
         self._rulesets: dict[tuple[Instance | Bound, Seal, bool], str] = {}
         self._tables: set[str] = set()
+        self._commands: dict[str, Any] = {}
         self.run(PRELUDE)
 
     def run(self, program: str) -> Any:
@@ -77,12 +78,31 @@ class Session:
             self.run(f"(ruleset {name}) {text}")
         return name
 
+    def command(self, rulesets: Iterable[str]) -> Any:
+        """The parsed command that runs one round of those rulesets together. Call it outside `scope`."""
+        members = " ".join(rulesets)
+        if members not in self._commands:
+            name = f"c{len(self._commands)}"
+            self.run(f"(unstable-combined-ruleset {name} {members})")
+            self._commands[members] = self.egraph.parse_program(f"(run {name} 1)")
+        return self._commands[members]
+
+    def sizes(self) -> list[tuple[str, int]]:
+        """The number of rows in each table."""
+        sizes: list[tuple[str, int]] = self.run("(print-size)")[0].sizes
+        return sizes
+
     @contextmanager
-    def scope(self) -> Iterator[None]:
-        """What is added inside is gone afterwards."""
-        self.run("(push)")
+    def scope(self, subsumes: bool) -> Iterator[None]:
+        """What is added inside is gone afterwards.
+
+        Deleting every row is five times as fast as `push` and `pop`, but no rule can match a row that is subsumed.
+        """
+        if subsumes:
+            self.run("(push)")
         yield
-        self.run("(pop)")
+        self.run("(pop)" if subsumes else "(run clear 1)")
+        assert not any(size for _, size in self.sizes())
 
     def load(self, rows: Mapping[str, Sequence[str]]) -> None:
         """Adds lines of tab-separated numbers to input relations. A file is by far the fastest way into egglog."""
@@ -90,6 +110,7 @@ class Session:
         quoted = path.replace("\\", "\\\\").replace('"', '\\"')
         try:
             for relation, lines in rows.items():
+                self.rows += len(lines)
                 os.lseek(handle, 0, os.SEEK_SET)
                 with open(handle, "w", closefd=False) as file:
                     file.write("".join(lines))
@@ -105,8 +126,8 @@ class Session:
 def session(rules_needed: int) -> Iterator[Session]:
     """This thread's session. One that an error interrupts is not used again."""
     current: Session | None = _threads.__dict__.pop("session", None)
-    if not current or current.uses >= MAX_USES or len(current.instances) > rules_needed + MAX_IDLE_RULES:
+    if not current or len(current.instances) > rules_needed + MAX_IDLE_RULES:
         current = Session()
-    current.uses += 1
     yield current
-    _threads.session = current
+    if current.rows < MAX_ROWS:
+        _threads.session = current

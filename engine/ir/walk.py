@@ -8,7 +8,7 @@ from . import ops
 from .builder import Builder
 from .module import Function, Module
 from .terms import Terms
-from .values import Block, Call, Inst, Loop, Switch, Term, Value
+from .values import Block, Call, Inst, Loop, Node, Switch, Term, Value
 
 
 def instructions(block: Block, found: list[Inst] | None = None) -> list[Inst]:
@@ -21,8 +21,8 @@ def instructions(block: Block, found: list[Inst] | None = None) -> list[Inst]:
     return found
 
 
-def values_in(insts: Iterable[Inst]) -> list[Value]:
-    """Those instructions and every value that they use, through terms: each once, and after its arguments."""
+def values_in(roots: Iterable[Value]) -> list[Value]:
+    """Those instructions or values and every value that they use through terms: each once, after its arguments."""
     found: dict[Value, None] = {}
 
     def visit(args: tuple[Value, ...]) -> None:
@@ -32,9 +32,10 @@ def values_in(insts: Iterable[Inst]) -> list[Value]:
                     visit(arg.args)
                 found[arg] = None
 
-    for inst in insts:
-        visit(inst.args)
-        found[inst] = None
+    for root in roots:
+        if isinstance(root, Node):
+            visit(root.args)
+        found[root] = None
     return list(found)
 
 
@@ -84,16 +85,21 @@ def before_continue(body: Block) -> int:
     return len(body)
 
 
-def falls_through(block: Block) -> bool:
-    """Whether control may reach the end of `block`, by its structure alone."""
+def falls_through(block: Block, loops_end: bool = False) -> bool:
+    """Whether control may reach the end of `block`, by its structure alone.
+
+    With `loops_end`, even a loop without a `break` may be left, as it may once it has been bounded.
+    """
     if not block:
         return True
     last = block[-1]
     if isinstance(last, Loop):
-        return jumps(last.body, ops.BREAK) or any(inst.op is ops.BREAK_IF for inst in last.continuing)
+        return loops_end or jumps(last.body, ops.BREAK) or any(inst.op is ops.BREAK_IF for inst in last.continuing)
     if isinstance(last, Switch) and any(jumps(inner, ops.BREAK) for inner in last.blocks):
         return True
-    return any(map(falls_through, last.blocks)) if last.blocks else last.op not in ops.TERMINATORS
+    if last.blocks:
+        return any(falls_through(inner, loops_end) for inner in last.blocks)
+    return last.op not in ops.TERMINATORS
 
 
 class Substitution:

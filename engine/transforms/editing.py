@@ -71,8 +71,8 @@ def for_each_part(builder: Builder, type: Type, visit: Callable[[Value | int], o
             visit(index)
 
 
-def builtin_input(builder: Builder, entry: Function, name: str, type: Type) -> Value:
-    """A built-in input of an entry point, which gains a parameter if it does not take that value yet."""
+def find_builtin(builder: Builder, entry: Function, name: str) -> Value | None:
+    """A built-in input of an entry point, if it takes that one."""
     for param in entry.params:
         if param.io and param.io.builtin == name:
             return param
@@ -80,6 +80,13 @@ def builtin_input(builder: Builder, entry: Function, name: str, type: Type) -> V
             for index, member in enumerate(param.type.members):
                 if member.io and member.io.builtin == name:
                     return builder.index(param, index)
+    return None
+
+
+def builtin_input(builder: Builder, entry: Function, name: str, type: Type) -> Value:
+    """A built-in input of an entry point, which gains a parameter if it does not take that value yet."""
+    if found := find_builtin(builder, entry, name):
+        return found
     entry.params.append(Param(type, name, entry.span, IO(builtin=name)))
     return entry.params[-1]
 

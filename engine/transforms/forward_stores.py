@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from ..ir import Block, Call, Const, Function, Inst, Loop, Module, Term, Value, ops
 from ..ir.builder import MAX_TERM_DEPTH
-from ..ir.types import Pointer
+from ..ir.types import Pointer, child_count
 from ..ir.walk import Substitution, access_path, before_continue, instructions, root_of
 from .manager import DataMap, Transform
 
 _MAX_FORWARDED_DEPTH = MAX_TERM_DEPTH // 2
-_MAX_ENTRIES = 32
+_MAX_ENTRIES = 8
 """For one variable. Each store is compared with them all."""
 
 Region = Value | str
@@ -41,10 +41,16 @@ def _is_local(region: Region) -> bool:
 
 def _may_overlap(one: Value, other: Value) -> bool:
     (root, path), (other_root, other_path) = access_path(one), access_path(other)
-    return root is not other_root or not any(
-        isinstance(index, Const) and isinstance(other_index, Const) and index.data != other_index.data
-        for index, other_index in zip(path, other_path, strict=False)
-    )
+    if root is not other_root or not isinstance(root.type, Pointer):
+        return True
+    type = root.type.store
+    for index, other_index in zip(path, other_path, strict=False):
+        # Indices past the end are clamped, and may so come to the same element.
+        known = [one.data for one in (index, other_index) if isinstance(one, Const)]
+        if len(known) == 2 and known[0] != known[1] and min(known) >= 0 and max(known) < (child_count(type) or 0):
+            return False
+        type = type.child(index.data if isinstance(index, Const) else 0)
+    return True
 
 
 def _promotable(function: Function) -> set[Value]:
@@ -59,7 +65,7 @@ def _promotable(function: Function) -> set[Value]:
                 if arg.type.__class__ is Pointer:
                     variable, indices = access_path(arg)
                     if inst.op is ops.LOAD:
-                        fits = all([isinstance(index, Const) for index in indices])
+                        fits = all(isinstance(index, Const) for index in indices)
                     else:
                         fits = inst.op is ops.STORE and home.get(arg) is block and position < skippable
                     if not fits:
@@ -80,6 +86,7 @@ class _Forwarder:
         self.has_helpers = has_helpers
         self.substitution = Substitution(module.terms)
         self.promotable = _promotable(function)
+        self.loaded = {_region(inst.args[0]) for inst in instructions(function.body) if inst.op is ops.LOAD}
         self.promoted: dict[Value, Value] = {}
         self.at_hand: dict[Region, dict[Value, Value]] = {}
         """What is known to be at each place outside the function's own variables."""
@@ -142,7 +149,7 @@ class _Forwarder:
             self._clobber(inst)
             if op is ops.STORE and inst.args[1].depth <= _MAX_FORWARDED_DEPTH:
                 region = _region(inst.args[0])
-                if not _is_local(region) and not (self.has_helpers and region == "storage"):
+                if region in self.loaded and not _is_local(region) and not (self.has_helpers and region == "storage"):
                     self._remember(region, *inst.args)
         return None
 

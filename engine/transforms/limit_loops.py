@@ -10,27 +10,25 @@ from .manager import DataMap, Transform
 
 _TESTS = {ops.LT: (ops.ADD, False), ops.LE: (ops.ADD, True), ops.GT: (ops.SUB, False), ops.GE: (ops.SUB, True)}
 """The step that leads toward the limit, and whether the limit itself passes the test."""
-_EXITS = frozenset({ops.RETURN, ops.DISCARD})
 
 
 class LimitLoops(Transform):
     """Turns `for (..; i < n; i += 128)` into `for (..; i < min(n, highest - 127); i += 128)`, and its mirror images.
 
-    A step that is a power of two divides 2^32, so a counter that wraps round comes back to values that have all passed
-    the test, or are further from the limit. If the test is the only way out, such a loop never ends. No other changes.
+    A step that is a power of two divides 2^32. So if the counter wraps round, the last value before that was the
+    greatest that it can take, and it passed the test. If the test is the only way out, that loop would never end. Every
+    other loop runs as before.
     """
 
     keeps_meaning = False
 
     def apply(self, module: Module, data: DataMap) -> None:
-        if any(function.stage == "fragment" for function in module.functions):
-            # A callee may discard, which is one more way out.
-            if any(inst.op is ops.DISCARD for function in module.functions for inst in instructions(function.body)):
-                return
-        for function in module.functions:
-            for inst in instructions(function.body):
-                if isinstance(inst, Loop) and not inst.ends:
-                    _limit(module, inst)
+        insts = [inst for function in module.functions for inst in instructions(function.body)]
+        loops = [inst for inst in insts if isinstance(inst, Loop) and not inst.ends]
+        # A discard, even in a callee, may be one more way out.
+        if loops and not any(inst.op is ops.DISCARD for inst in insts):
+            for loop in loops:
+                _limit(module, loop)
 
 
 def _loaded_from(value: Value, loads: list[Inst]) -> Value | None:
@@ -69,9 +67,9 @@ def _limit(module: Module, loop: Loop) -> None:
     rest = loop.body[start + 1 :]
     inside = instructions(rest)
     changes_counter = any(inst.op is not ops.LOAD and variable in map(root_of, inst.args) for inst in inside)
-    if changes_counter or jumps(rest, ops.BREAK) or any(inst.op in _EXITS for inst in inside):
+    if changes_counter or jumps(rest, ops.BREAK) or any(inst.op is ops.RETURN for inst in inside):
         return
-    if set(loop.body[:start]).isdisjoint(values_in([Inst(ops.LET, limit.type, (limit,))])):
+    if set(loop.body[:start]).isdisjoint(values_in([limit])):
         terms, tighten = module.terms, ops.MIN if step_op is ops.ADD else ops.MAX
         tightened = terms.term(tighten, limit.type, (limit, terms.const(limit.type, edge)), loop.span)
         test.args = (terms.term(condition.op, condition.type, (counter, tightened), condition.span),)

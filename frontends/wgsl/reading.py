@@ -63,6 +63,8 @@ def read_source(source: str | bytes, filename: str, line_map: LineMap | None = N
     """A file's text without its byte-order mark. Bytes must be UTF-8."""
     if isinstance(source, str):
         return Source(source.removeprefix("\ufeff"), filename, line_map)
+    if not isinstance(source, bytes | bytearray):
+        raise TypeError(f"the source must be WGSL text, as str or bytes, not {type(source).__name__}")
     try:
         return Source(source.decode("utf-8-sig"), filename, line_map)
     except UnicodeDecodeError as error:

@@ -1,0 +1,63 @@
+"""`retint.explain`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Unpack
+
+from retint.engine.egraph.saturate import Saturate
+from retint.engine.egraph.trace import Saturation, Trace
+from retint.engine.explain.changes import Change, changes
+from retint.engine.explain.drawing import drawing
+from retint.engine.explain.guards import Guard, guards
+from retint.engine.ir import Module, ops
+from retint.engine.recursion import deep_recursion
+from retint.engine.transforms.manager import DataMap
+
+from .compiling import Compiler, own_module
+from .keywords import CompileKeywords, split_keywords
+
+
+@dataclass(frozen=True)
+class Explanation:
+    changes: list[Change]
+    guards: list[Guard]
+    _module: Module = field(repr=False)
+    _saturation: Saturation = field(repr=False)
+
+    def __str__(self) -> str:
+        sections = {"Expressions that changed": self.changes, "Guards that remain": self.guards}
+        return "\n\n".join(
+            "\n".join([f"{title}:", *map(str, entries)]) if entries else f"{title}: none"
+            for title, entries in sections.items()
+        )
+
+    def svg(self) -> str:
+        """The saturated e-graph, with the chosen nodes in green and the banned ones in red."""
+        with deep_recursion():
+            return drawing(self._module.source, self._saturation.extraction)
+
+
+def _position(entry: Change | Guard) -> tuple[str, int, int]:
+    return entry.where.file, entry.where.line, entry.where.column
+
+
+def explain(source: str | bytes | Module, target: str = "hlsl", **keywords: Unpack[CompileKeywords]) -> Explanation:
+    """Which rules change each expression on the way to `target`, and which guards remain and why."""
+    reading, options = split_keywords(keywords)
+    compiler, trace = Compiler(target, options), Trace()
+    manager = compiler.pipeline()
+    last = next(index for index, transform in enumerate(manager.transforms) if isinstance(transform, Saturate))
+    del manager.transforms[last + 1 :]
+    with deep_recursion():
+        module = own_module(source, reading)
+        written = {term.span for term in module.terms if term.op is ops.MIN}
+        manager.apply(module, DataMap(trace))
+        assert trace.saturation
+        remaining = guards(module.source, trace.saturation, written, bool(compiler.options.loop_bounding))
+        return Explanation(
+            sorted(dict.fromkeys(changes(module.source, trace)), key=_position),
+            sorted(dict.fromkeys(remaining), key=_position),
+            module,
+            trace.saturation,
+        )
