@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Unpack
 
@@ -10,7 +11,7 @@ from retint.engine.egraph.trace import Saturation, Trace
 from retint.engine.explain.changes import Change, changes
 from retint.engine.explain.drawing import drawing
 from retint.engine.explain.guards import Guard, guards
-from retint.engine.ir import Module, ops
+from retint.engine.ir import Module
 from retint.engine.recursion import deep_recursion
 from retint.engine.transforms.manager import DataMap
 
@@ -26,7 +27,10 @@ class Explanation:
     _saturation: Saturation = field(repr=False)
 
     def __str__(self) -> str:
-        sections = {"Expressions that changed": self.changes, "Guards that remain": self.guards}
+        sections: dict[str, Sequence[object]] = {
+            "Expressions that changed": self.changes,
+            "Guards that remain": self.guards,
+        }
         return "\n\n".join(
             "\n".join([f"{title}:", *map(str, entries)]) if entries else f"{title}: none"
             for title, entries in sections.items()
@@ -51,12 +55,12 @@ def explain(source: str | bytes | Module, target: str = "hlsl", **keywords: Unpa
     del manager.transforms[last + 1 :]
     with deep_recursion():
         module = own_module(source, reading)
-        written = {term.span for term in module.terms if term.op is ops.MIN}
+        written = {(term.span, term.op) for term in module.terms}
         manager.apply(module, DataMap(trace))
         assert trace.saturation
         remaining = guards(module.source, trace.saturation, written, bool(compiler.options.loop_bounding))
         return Explanation(
-            sorted(dict.fromkeys(changes(module.source, trace)), key=_position),
+            sorted(dict.fromkeys(changes(module.source, trace, written)), key=_position),
             sorted(dict.fromkeys(remaining), key=_position),
             module,
             trace.saturation,

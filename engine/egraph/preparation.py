@@ -26,7 +26,8 @@ class Preparation:
     def add(self, old: Term) -> None:
         """Its arguments must have been added."""
         same = self.changed.keys().isdisjoint(old.args)
-        new = self._prepare(old, old.args if same else tuple(map(self, old.args)), self.pins and self.pins.home(old))
+        context = self.pins.home(old) if self.pins else None
+        new = self._prepare(old, old.args if same else tuple(map(self, old.args)), context)
         if new is not old:
             self.changed[old] = new
 

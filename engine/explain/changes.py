@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
-from ..diagnostics import Diagnostic, Source
+from ..diagnostics import Diagnostic, Source, Span
 from ..egraph.costs import cost
 from ..egraph.graph import EClass, ENode, Firing
 from ..egraph.symbols import Symbol
 from ..egraph.trace import Saturation, Trace
-from ..ir import Const, Term, Value, ops
+from ..ir import Const, Op, Term, Value, ops
+from ..ir.types import U32
 from ..ir.walk import values_in
 from .wording import expression, quoted
+
+Written: TypeAlias = Container[tuple[Span | None, Op]]
+"""The position and operation of each term that the source itself has."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,10 @@ class Change:
         return (
             f"{self.where.place}{self.before} => {self.after}\n  by {how}; cost {self.cost_before} -> {self.cost_after}"
         )
+
+
+def is_bounds_guard(term: Term, written: Written) -> bool:
+    return term.op is ops.MIN and term.type.scalar is U32 and (term.span, term.op) not in written
 
 
 def unpinned(value: Value) -> Value:
@@ -82,7 +91,8 @@ def _makes(firing: Firing, symbol: Symbol | None) -> bool:
     return firing.right is symbol if symbol else not (firing.right and firing.right.op)
 
 
-def changes(source: Source, trace: Trace) -> Iterator[Change]:
+def changes(source: Source, trace: Trace, written: Written) -> Iterator[Change]:
+    """Of the terms that transforms have added, only the bounds guards are of interest."""
     for call, instance in trace.replaced_calls.items():
         made = [value for value in values_in([instance.right]) if isinstance(value, Term)]
         words: dict[Value, str] = {
@@ -99,26 +109,31 @@ def changes(source: Source, trace: Trace) -> Iterator[Change]:
     saturation = trace.saturation
     assert saturation
     for old in saturation.values:
-        if isinstance(old, Term) and (change := _change(source, saturation, old)):
+        is_told = isinstance(old, Term) and ((old.span, old.op) in written or is_bounds_guard(old, written))
+        if is_told and isinstance(old, Term) and (change := _change(source, saturation, old, written)):
             yield change
 
 
-def operand_words(source: Source, saturation: Saturation, old: Term) -> dict[Value, str]:
+def operand_words(source: Source, saturation: Saturation, old: Term, written: Written) -> dict[Value, str]:
     """The text for each operand of `old`, in its old form and its new."""
     words = {}
     for arg in old.args:
         # What a transform made has the position of what it was made for, and so no words of its own.
-        text = (arg.span != old.span and quoted(source, arg)) or expression(arg, {}, source, 2)
+        text = ((isinstance(arg, Const) or arg.span != old.span) and quoted(source, arg)) or expression(
+            arg, {}, source, 2
+        )
+        if is_bounds_guard(old, written) and arg is old.args[1] and not isinstance(arg, Const):
+            text = "last"
         words[arg] = words[result_of(saturation, arg)] = text
     return words
 
 
-def _change(source: Source, saturation: Saturation, old: Term) -> Change | None:
+def _change(source: Source, saturation: Saturation, old: Term, written: Written) -> Change | None:
     new, operands = result_of(saturation, old), [result_of(saturation, arg) for arg in old.args]
     is_same = isinstance(new, Term) and new.op is old.op and list(map(unpinned, new.args)) == operands
     if is_same or all(isinstance(arg, Const) for arg in old.args):
         return None
-    words = operand_words(source, saturation, old)
+    words = operand_words(source, saturation, old, written)
     added: set[Value] = set()
     pending = [new]
     while pending:
