@@ -154,14 +154,19 @@ class HlslPrinter(CPrinter):
     # Arrays and structs, which HLSL can build only in a declaration
 
     def _is_built_here(self, value: Value) -> TypeGuard[Term]:
-        is_built = isinstance(value, Term) and value.op is ops.CONSTRUCT
-        return is_built and _is_aggregate(value.type) and value not in self.known
+        """Whether an initialiser list will do.
+
+        For SPIR-V, DXC gives a list that holds a load the buffer's layout, and then mistypes its aggregates and bools.
+        """
+        if not isinstance(value, Term) or value.op is not ops.CONSTRUCT or value in self.known:
+            return False
+        return _is_aggregate(value.type) and all(arg.type.scalar not in (None, BOOL) for arg in value.args)
 
     def initialiser(self, value: Value) -> str:
         if isinstance(value, Const) and (value.data is None or isinstance(value.type, Struct)):
             return self.literal(value.type, value.data)[0]
         if self._is_built_here(value):
-            return f"{{{', '.join(map(self.initialiser, value.args))}}}"
+            return f"{{{self.arguments(value.args)}}}"
         return self.text(value)
 
     def return_(self, values: Sequence[Value]) -> None:

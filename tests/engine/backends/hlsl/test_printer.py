@@ -102,3 +102,15 @@ def test_a_part_of_a_zero_struct_is_taken():
     source = shader("data[0] = S().inner[u32(data[1])];", "struct S { inner: array<f32, 2> }")
 
     validate(source, "hlsl", optimise=False)
+
+
+def test_loads_and_constants_are_built_into_one_nested_value():
+    body = "let pair = array(S(), S(data[3], array(data[4], data[5]))); data[0] = pair[u32(data[1])].b[1];"
+
+    assert values(body, "struct S { a: f32, b: array<f32, 2> }")[0] == 5
+
+
+def test_a_load_and_a_bool_are_built_into_one_struct():
+    body = "var all: array<S, 2>; all[u32(data[1])] = S(data[3], data[2] > 1); data[0] = all[1].a + f32(all[1].b);"
+
+    assert values(body, "struct S { a: f32, b: bool }")[0] == 4
