@@ -176,10 +176,9 @@ class Expressions:
         def second(type=type, allowed=lambda number: True):
             return self.operand(type, depth, allowed)
 
-        def shift_count():
-            count = second(counts, lambda number: number < 32)
-            # naga refuses a large constant in one lane, even if the others are not constant.
-            return node("($ + $)", count, self.leaf("u32", 0)) if self.portable and lanes > 1 else count
+        def unknown(right, scalar="u32"):
+            # naga refuses a zero divisor or a large shift count in one lane, even if the others are not constant.
+            return node("($ + $)", right, self.leaf(scalar, 0)) if self.portable and lanes > 1 else right
 
         def field():
             return self.value("u32", depth), second("u32", lambda number: number < 33)
@@ -188,13 +187,15 @@ class Expressions:
             *[lambda: node(f"($ {self.pick('+', '-', '*', '+', '-')} $)", first(), second(beside))] * 4,
             *[lambda: node(f"($ {self.pick('&', '|', '^')} $)", first(), second())] * 2,
             *[lambda: node(f"($ {self.pick('/', '%')} $)", first(), second(beside, bool))] * 3,
-            *[lambda: node(f"($ {self.pick('<<', '>>')} $)", first(), shift_count())] * 2,
+            *[lambda: node(f"($ {self.pick('<<', '>>')} $)", first(), unknown(second(counts, lambda n: n < 32)))] * 2,
             lambda: node(f"({self.pick('~', '-' if scalar == 'i32' else '~')}$)", first()),
             lambda: call(self.pick("min", "max"), first(), second()),
             lambda: call("clamp", first(), second(), first()),
             lambda: call(self.pick(*_BIT_FUNCTIONS, "sign" if scalar == "i32" else "abs"), first()),
-            lambda: call("extractBits", first(), *field()),
-            lambda: call("insertBits", first(), second(), *field()),
+            lambda: node(f"($ {self.pick('-', '/', '%')} $)", self.literal(type), unknown(first(), scalar)),
+            lambda: node(f"($ {self.pick('<<', '>>')} $)", self.literal(type), unknown(self.value(counts, depth))),
+            lambda: call("extractBits", second(), *field()),
+            lambda: call("insertBits", second(), second(), *field()),
             lambda: call(self.pick(type, f"bitcast<{type}>"), self.value(other, depth)),
             lambda: call(type, self.value(vector("bool", lanes), depth)),
             lambda: node(f"{type}($ * {self.pick('1', '16', '0x1p31f')})", self.exact(vector("f32", lanes), depth, 2)),

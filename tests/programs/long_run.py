@@ -29,10 +29,12 @@ def main():
     parser.add_argument("count", type=int, help=f"how many programs, in shaders of {BATCH}")
     parser.add_argument("--first", type=int, default=0, help="the seed of the first program")
     parser.add_argument("--target", action="append", choices=sorted({route.target for route in ROUTES}))
+    parser.add_argument("--optimised", action="store_true", help="leave out the routes without optimisation")
     parser.add_argument("--routes", type=int, help="run each shader by only this many routes, in rotation")
     parser.add_argument("--out", type=Path, default=Path("failing-programs"))
     args = parser.parse_args()
     routes = [route for route in ROUTES if not args.target or route.target in args.target]
+    routes = [route for route in routes if route.optimise or not args.optimised]
     each = min(args.routes or len(routes), len(routes))
 
     counts, failures = collections.Counter(), 0

@@ -1,0 +1,26 @@
+"""Faults that random programs found, each by the smallest shader that shows it."""
+
+import pytest
+
+from tests.support import TARGETS, run
+
+SHADER = """
+struct Inner { a: i32, w: array<u32, 2> }
+@group(0) @binding(0) var<storage> input: array<u32>;
+@group(0) @binding(1) var<storage, read_write> output: array<u32>;
+@compute @workgroup_size(1) fn main() {
+    output[0] = u32(~extractBits(7i, input[1], 3u));
+    output[1] = insertBits(0x70000u, 5u, input[1], 3u);
+    output[2] = vec2u(vec2i(vec2f(f32(input[1]), 1) * -1)).x;
+    for (var i = 0; i < 2; i++) {
+        let items = array(Inner(i, array(input[0], input[1])), Inner());
+        output[3] += items[input[0]].w[i];
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_literal_bit_fields_nested_conversions_and_nested_aggregates(target):
+    found = run(SHADER, target, {"input": [0, 17], "output": [0] * 4})["output"].tolist()
+    assert found == [0xFFFFFFFF, 0xB0000, 2**32 - 17, 17]
