@@ -128,10 +128,6 @@ class Rule(ABC):
     """For an approximate rule: the error allowed, relative to the result or to 1, whichever is larger."""
 
     @abstractmethod
-    def applies(self, settings: Settings) -> bool:
-        """Whether its `for` and `if` hold."""
-
-    @abstractmethod
     def instances(self) -> Sequence[Instance | Bound]:
         """All of them. Each is one object for the life of the rule."""
 

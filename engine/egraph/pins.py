@@ -13,7 +13,7 @@ from ..analysis.flow import Context
 from ..analysis.range import FULL, Range, either, exactly
 from ..analysis.ranges import Ranges
 from ..ir import Const, Inst, Term, Value, ops
-from ..ir.types import BOOL, I32, U32, with_scalar
+from ..ir.types import BOOL, I32, with_scalar
 from .selection import watched_operations
 
 _GUARDED_OPERANDS = {
@@ -136,10 +136,11 @@ class Pins:
         pinned = self.terms.term(term.op, term.type, tuple(args), term.span)
         pinned.name = term.name
         offer(pinned)
+        # The result may be released, so its users may rely only on what holds without the pins. An address may lose
+        # this pin only by turning out to be that of element 0, which is safe anywhere.
         result = self._pin(old, pinned, context)
-        if term.op is ops.MIN and term.type.scalar is U32:
-            # An address may only lose this pin by turning out to be that of element 0, which is safe anywhere.
-            self.ranges.given[result] = either(self.ranges.given[result], exactly(0))
+        usual = self.ranges.anywhere(term) or FULL[term.type.scalar]
+        self.ranges.given[result] = either(usual, exactly(0)) if term.op is ops.MIN else usual
         self._unpinned[result] = term
         return result
 

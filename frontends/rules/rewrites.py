@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from retint.engine.ir import Param, Term, Type, Value, ops
-from retint.engine.rules import Bound, Instance, Rule, Settings, Signature, Tier
+from retint.engine.rules import Bound, Instance, Rule, Signature, Tier
 
 from ..wgsl.problems import Problem
 from ..wgsl.syntax import ast
@@ -15,7 +15,6 @@ from . import tree
 from .expressions import Expressions, fit_rank
 from .formulas import Formulas, is_whole
 from .generics import Choice, Template, noting, split_lets
-from .scopes import holds
 
 if TYPE_CHECKING:
     from .files import RuleFile
@@ -88,11 +87,6 @@ class DeclaredRule(Rule):
         patterns = (self._pattern(choice) for choice in self._template.choices({}))
         first = next((pattern for pattern in patterns if isinstance(pattern, _Pattern)), None)
         return (first or self._template.at_every_choice(self._pattern)[0]).left.op.name
-
-    def applies(self, settings: Settings) -> bool:
-        if self.targets and settings["target"] not in self.targets:
-            return False
-        return holds(self.declaration.scopes, settings)
 
     def instances(self) -> Sequence[Instance | Bound]:
         with self.file.reporting():

@@ -1,0 +1,27 @@
+"""An optimising rule costs time in every compile, so each must earn its place on a shader that people would write."""
+
+from pathlib import Path
+
+import retint
+from retint.engine.egraph.trace import Trace
+from retint.rules.library import builtin_rules
+from tests.support import validate
+
+TESTS = Path(__file__).parents[1]
+SHADERS = sorted([*TESTS.glob("benchmarks/kernels/*.wgsl"), *TESTS.glob("rewrite_rules/shaders/*.wgsl")])
+
+
+def fired_on(source):
+    trace = Trace()
+    retint.pipeline("hlsl").run(retint.parse(source), retint.DataMap(trace))
+    classes = trace.saturation.extraction.graph.classes
+    return {firing.instance.rule.name for eclass in classes for firing in eclass.firings}
+
+
+def test_every_optimising_rule_fires():
+    fired = set()
+    for path in SHADERS:
+        fired |= fired_on(path.read_text())
+        validate(path.read_text(), "hlsl")
+    rules = {rule.name for rule in builtin_rules() if rule.tier == "optimise" and rule.kind != "bound"}
+    assert rules - fired == set()

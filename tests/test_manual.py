@@ -1,0 +1,47 @@
+"""The pages that no test of one feature covers, and the links between all pages."""
+
+import re
+import shlex
+
+import pytest
+
+import retint
+from retint.cli import main
+from tests.support.manual import ROOT, code_blocks
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["../README.md", "library.md"])
+def test_python_examples_run(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    blocks = code_blocks(page, "python")
+    assert blocks
+    exec("\n".join(blocks), {})
+
+
+def test_the_rule_in_the_readme_is_proved():
+    [proof] = retint.prove(*code_blocks("../README.md", "rules"))
+    assert proof.verdict == "proved"
+
+
+def test_explain_prints_what_the_manual_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lookup.wgsl").write_text(*code_blocks("guards.md", "wgsl lookup.wgsl"))
+    command, _, shown = code_blocks("guards.md", "console")[0].partition("\n")
+    assert main(shlex.split(command)[2:]) == 0
+    assert re.fullmatch(".*".join(map(re.escape, shown.split("...\n"))), capsys.readouterr().out, re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / path if path else page
+        assert linked.exists(), path
+        assert not anchor or anchor in anchors(linked), anchor
