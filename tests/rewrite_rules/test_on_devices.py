@@ -1,17 +1,19 @@
-"""A proof is only as good as the meanings that it starts from, so run every polyfill and native operation too."""
+"""A proof is only as good as the meanings that it starts from, so run every polyfill and operation on its target."""
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from retint.engine.ir import Param, Term, Terms
-from retint.engine.ir.types import F16, Struct
+from retint.engine.ir import Param, Term, Terms, ops
+from retint.engine.ir.types import BOOL, F16, F32, I32, U32, Struct, matrix, vector
 from retint.engine.options import Options
 from retint.engine.rules import Native, Signature
 from retint.engine.semantics.evaluate import evaluator
+from retint.engine.semantics.overloads import resolve
 from retint.rules.library import declared_switches, files_for, parse_file, rule_set
 from tests.support import TARGETS
 from tests.support.probes import Probe, check_probes
@@ -119,15 +121,30 @@ def native_cases():
                 if isinstance(term.op, Native):
                     uses.setdefault(term.op.name, ({}, options))[0][Signature.of(term)] = None
         for name, (signatures, options) in uses.items():
-            if probes := representatives(map(native_probe, signatures), target, options):
+            if probes := representatives(map(operation_probe, signatures), target, options):
                 yield pytest.param(target, probes, options, id=f"{target}-{name}")
 
 
-def native_probe(signature):
+def operation_probe(signature):
     params = tuple(Param(type, "argument") for type in signature.arguments)
     return Probe(
         f"{signature.op.name}{signature.arguments}", params, Terms().term(signature.op, signature.type, params)
     )
+
+
+def wgsl_operations():
+    """WGSL's pure operators and functions, at each overload that takes one shape, or a vector and then scalars."""
+    vectors = [vector(scalar, lanes) for scalar in (F32, I32, U32) for lanes in (2, 3, 4)]
+    shapes = [BOOL, F32, I32, U32, vector(BOOL, 3), *vectors, matrix(F32, 3, 3)]
+    for op in (*ops.UNARY.values(), *ops.BINARY.values(), *ops.BUILTINS.values()):
+        signatures = {}
+        for shape, count, scalars in itertools.product(shapes, (1, 2, 3), (0, 1)):
+            types = (shape,) * count + (shape.scalar,) * scalars
+            overload = None if op.effects or op is ops.BITCAST else resolve(op, types, False)
+            # Lowering splats the scalar of an operator.
+            if overload and not (op.symbol and scalars and shape.lanes):
+                signatures[Signature(op, overload.result, types)] = None
+        yield list(map(operation_probe, signatures))
 
 
 @pytest.mark.parametrize(("target", "probes", "options"), list(polyfill_cases()))
@@ -143,6 +160,22 @@ def test_native_operation_does_what_it_declares(target, probes, options):
     check_probes(probes, target, EDGES, optimise=False, **options)
 
 
+@pytest.mark.parametrize("part", range(8))
+@pytest.mark.parametrize("target", TARGETS)
+def test_operations_without_a_polyfill_are_spelled_right(target, part):
+    rules = rule_set(Options(optimise=False), target)
+    probes = [
+        probe
+        for overloads in itertools.islice(wgsl_operations(), part, None, 8)
+        for probe in representatives(overloads, target, {})
+        if not any(each.rule.kind == "polyfill" for each in rules.rewrites_at(Signature.of(probe.value)))
+    ]
+    # A driver may use either of two formulas for `mix`, which differ on huge values, and naga packs -0.5 its own way.
+    moderate = [x for x in EDGES["f32"] if abs(x) < 100 and x != -0.5]
+
+    check_probes(probes, target, EDGES | {"f32": moderate})
+
+
 @pytest.mark.parametrize(
     "declaration",
     [
@@ -154,4 +187,4 @@ def test_a_wrong_declaration_is_caught(declaration):
     [native] = parse_file(declaration).natives
 
     with pytest.raises(AssertionError, match=r"gives .*, not"):
-        check_probes([native_probe(native.signatures()[0])], "msl", EDGES)
+        check_probes([operation_probe(native.signatures()[0])], "msl", EDGES)

@@ -58,7 +58,8 @@ class _Oracle(Concrete):
             if not math.isfinite(result) or 0 < abs(result) < SMALLEST_NORMAL[result_kind]:
                 raise _Indeterminate
             if name in TRANSCENDENTAL:
-                if max(map(abs, args)) > math.pi:
+                # WGSL promises an accuracy only for moderate arguments, and none for atan2 at the origin.
+                if max(map(abs, args)) > math.pi or (name == "atan2" and not any(args)):
                     raise _Indeterminate
                 self.error += max(abs(result), 1) * 2.0**-8
             elif name in _ROUNDED:
@@ -167,6 +168,7 @@ def _module(probes):
         }}"""
     source = "enable f16;" * ("f16" in source) + source
     module = retint.parse(source)
+    module.capabilities.add("native_operations")
     functions = {function.name: function for function in module.functions}
     for number, probe in enumerate(probes):
         _give_body(module, functions[f"probe{number}"], probe)
