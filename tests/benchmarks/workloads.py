@@ -1,0 +1,113 @@
+"""The kernels in kernels/, with the data that an application would give them and with data that it should not."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import retint
+
+KERNELS = {path.stem: path.read_text() for path in sorted(Path(__file__).with_name("kernels").glob("*.wgsl"))}
+
+_EDGES = np.array([0, 1, 2, 5, 17, 63, 64, 1000, 2**31 - 1, 2**31, 2**32 - 64, 2**32 - 2, 2**32 - 1], np.uint32)
+_FLOAT_EDGES = np.array([0, 0.25, 0.5, 1, -1, 3, -70, 1000, 5e9, -5e9], np.float32)
+_ROUND_COUNTS = {"count", "bodies", "rounds", "inner"}
+"""The uniforms that say how long a loop runs."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    source: str
+    resources: dict[str, np.ndarray]
+    workgroups: tuple[int, ...]
+    entry_point: str = "main"
+
+
+def _uniform(*fields):
+    return np.array([np.float32(field).view("u4") if isinstance(field, float) else field for field in fields], "u4")
+
+
+def typical(name):
+    """Every index is in range, and the dispatch takes lavapipe a few milliseconds."""
+    random = np.random.default_rng(1)
+
+    def floats(*shape):
+        return random.random(shape, np.float32)
+
+    def words(count, below=2**32):
+        return random.integers(below, size=count, dtype=np.uint32)
+
+    def zeros(count, type="f4"):
+        return np.zeros(count, type)
+
+    n = 2**18
+    workgroups, resources = {
+        "blur": lambda: (n // 64, dict(source=floats(n + 4), blurred=zeros(n), taps=floats(12))),
+        "fluid_step": lambda: (
+            n // 64,
+            dict(velocity=floats(n, 2), pressure=floats(n), next=zeros(4 * n), grid=_uniform(512, 512, 2.0, 0, 0.9, 0)),
+        ),
+        "fractal": lambda: (
+            n // 256,
+            dict(image=zeros(n // 4, "u4"), view=_uniform(-0.5, 0.0, 2.5, 200, 256, 256, 4.0, 0.0, 0, 0)),
+        ),
+        "histogram": lambda: (
+            256,
+            dict(pixels=words(4 * n), bins=zeros(64, "u4"), settings=_uniform(4 * n, 1, 1.0, 0)),
+        ),
+        "n_body": lambda: (
+            32,
+            dict(positions=floats(2048, 4), velocities=floats(2048, 4), simulation=_uniform(2048, 0.01, 0.1, 0.99)),
+        ),
+        "path_coverage": lambda: (
+            1024,
+            dict(
+                segments=floats(4096, 4) * 512,
+                tiles=np.stack([words(1024, 4064), words(1024, 32)], axis=1),
+                image=zeros(n, "u4"),
+                config=_uniform(32, 32, 4096, 1, 0x336699, 512),
+            ),
+        ),
+        "prefix_sum": lambda: (n // 128, dict(values=words(n), sums=zeros(n, "u4"), totals=zeros(n // 128, "u4"))),
+        "sparse_product": lambda: (
+            n // 256,
+            dict(
+                starts=np.sort(words(n // 4 + 1, n - 16)),
+                columns=words(n, n),
+                weights=np.sort(floats(n)),
+                buckets=zeros(n // 4, "u4"),
+            ),
+        ),
+        "tiled_product": lambda: (
+            (10, 10),
+            dict(
+                left=floats(160, 160),
+                right=floats(160, 160),
+                product=zeros((160, 160)),
+                shape=_uniform(160, 160, 160, 1.0),
+            ),
+        ),
+    }[name]()
+    return Workload(KERNELS[name], resources, tuple(map(int, np.atleast_1d(workgroups))))
+
+
+def hostile(source, seed):
+    """Buffers that are too short, whose integers are zero, huge or negative and whose floats overflow an integer."""
+    random, shader, resources = np.random.default_rng(seed), retint.reflect(source), {}
+    for name, resource in shader.resources.items():
+        # With room for results, more of the invocations show what they have read.
+        is_roomy = resource.access == "read_write" and seed % 2 == 0
+        resources[name] = shader.zeros(name, 150 if is_roomy else int(random.choice([1, 3, 20])))
+        _fill(resources[name], random, _ROUND_COUNTS if resource.kind == "uniform" else ())
+    return Workload(source, resources, (3,))
+
+
+def _fill(array, random, round_counts):
+    for field in array.dtype.names or ():
+        if field in round_counts:
+            array[field] = random.integers(1, 200)
+        else:
+            _fill(array[field], random, round_counts)
+    if not array.dtype.names:
+        edges = _FLOAT_EDGES if array.dtype.kind == "f" else _EDGES
+        array[...] = random.choice(edges, array.shape).astype(array.dtype)
