@@ -140,29 +140,31 @@ class Encoder:
                 made, seal = made.args[0], inner_seal(instance)
             actions.append(f"(Fired {self.number} {root} {symbol} {self._symbol(made, seal)})")
 
-        rules = []
         constants = [f"(Constant {self._name(param)})" for param in instance.params if param in instance.constants]
         # A rule that takes any two operands needs no second order, which would only shuffle the output.
         takes_any = left.depth == 1 and len(instance.params) == 2 and not (instance.condition or instance.constants)
         queries = self._queries(left)[: 1 if takes_any else None]
-        swaps = commutes(left) and not takes_any
-        if rule.kind == "polyfill":
-            # A ban is a node in the same e-class. Subsuming also hides it, from the tiers that come later.
-            for order in (operands, operands[::-1]) if swaps else (operands,):
-                actions.append(f"(union {root} {self._row('N', -symbol, order)})")
-                if rule.tier in HIDING_TIERS:
-                    row = self._row("N", symbol, order)
-                    actions += [f"(union {root} {row})", f"(subsume {row})"]
+        matches = [(query + constants, operands if query[0] == queries[0][0] else operands[::-1]) for query in queries]
+
+        def fire(query: list[str], order: list[str]) -> str:
+            """A ban is a node beside the one that matched. Subsuming also hides that one from the later tiers."""
+            ban = [f"(union {root} {self._row('N', -symbol, order)})"] if rule.kind == "polyfill" else []
+            hide = [f"(subsume {self._row('N', symbol, order)})"] if ban and rule.tier in HIDING_TIERS else []
+            return self._rule(query, [*actions, *ban, *hide])
+
         if instance.condition is None:
-            return "\n".join(self._rule(query + constants, actions) for query in queries)
+            return "\n".join(fire(query, order) for query, order in matches)
 
         asking: list[str] = []
         condition = self._build(instance.condition, OPEN, OPEN, asking, {})
-        matched = list(dict.fromkeys([root, *operands, *map(self._name, instance.params)]))
-        asking.append(self._row("W", self.number, [condition, *matched]))
-        rules = [self._rule(query + constants, asking) for query in queries]
-        rules.append(self._rule([self._row("W", self.number, ["holds", *matched]), "(= 1 (Low holds))"], actions))
-        return "\n".join(rules)
+        params = list(map(self._name, instance.params))
+        columns = [f"o{position}" for position in range(len(operands))] if rule.kind == "polyfill" else []
+
+        def waiting(holds: str, order: list[str]) -> str:
+            return self._row("W", self.number, [holds, root, *order[: len(columns)], *params])
+
+        asks = [self._rule(query, [*asking, waiting(condition, order)]) for query, order in matches]
+        return "\n".join([*asks, fire([waiting("holds", columns), "(= 1 (Low holds))"], columns)])
 
     def _bound(self, bound: Bound) -> str:
         query = dict.fromkeys(self._queries(bound.left)[0])

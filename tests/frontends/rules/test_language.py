@@ -6,6 +6,7 @@ from retint.engine.ir import ops, types
 from retint.engine.ir.types import F32, I32, U32, matrix, vector
 from retint.engine.rules import Signature
 from retint.rules.library import parse_file, parse_rules
+from retint.rules.scopes import holds
 
 
 def only(text):
@@ -209,4 +210,4 @@ def test_a_bound():
 )
 def test_scopes(scope, settings, expected):
     [rule] = parse_rules(f"rule r(x: u32) {scope} {{ x + 0 => x }}")
-    assert rule.applies({"target": "hlsl", **settings}) is expected
+    assert holds(rule.declaration.scopes, {"target": "hlsl", **settings}) is expected
