@@ -147,6 +147,12 @@ class HlslPrinter(CPrinter):
         params = [self._with_semantic(param.type, self.name_of(param), param.io) for param in function.params]
         return f"{attributes}{self.type_name(function.result)} {self.function_names[function]}({', '.join(params)})"
 
+    def function(self, function: Function) -> str:
+        # FXC does not see that a loop without a `break` never reaches the end of the function.
+        if self._is_fxc and function.result is not VOID and function.body[-1].op not in ops.TERMINATORS:
+            function.body.append(Inst(ops.UNREACHABLE))
+        return super().function(function)
+
     def loop_attribute(self, loop: Loop) -> str:
         """FXC insists on unrolling a loop that takes derivatives, and fails if it cannot, unless told not to."""
         return "[loop] " if self._is_fxc and self.plan.is_convergent(loop) else ""

@@ -83,3 +83,9 @@ def test_only_a_loop_with_derivatives_is_kept_from_unrolling():
     code = validate(source, "hlsl", shader_model="5.1").code
 
     assert re.findall(r"\[loop\] (\w+)", code) == ["for"]
+
+
+def test_a_function_that_ends_in_a_loop_still_ends_in_a_return():
+    source = shader("data[0] = first();", "fn first() -> u32 { loop { data[1]++; if data[1] > 4 { return 1; } } }")
+
+    assert "    }\n    return 0u;\n}" in validate(source, "hlsl", shader_model="5.1", loop_bounding=False).code
