@@ -1,0 +1,286 @@
+"""Each guard goes where the shader shows it to be needless, and stays everywhere else."""
+
+import random
+
+import numpy as np
+import pytest
+
+import retint
+from retint.engine.analysis import ranges
+from retint.engine.ir.walk import rewrite
+from tests.engine.analysis.flow_programs import generate
+from tests.engine.kernels import EDGES, interpret, interpret_strictly, kernel, lowered, operations
+from tests.support import TARGETS, run
+
+# `n` stays below 10, since it bounds loops. The other inputs are hostile.
+DECLARATIONS = """
+@group(0) @binding(2) var<storage> data: array<u32>;
+var<private> table = array(3u, 1u, 4u, 15u, 9u, 26u, 5u, 35u);
+var<private> digest = 0u;
+fn note(value: u32) { digest = digest * 31u + value; }
+fn grow(p: ptr<function, u32>) { *p += 100u; }
+fn bounded(i: u32) { note(table[i]); }
+fn relayed(i: u32) { note(table[i]); }
+fn relay(i: u32) { relayed(i + 1u); }
+fn unbounded(i: u32) { note(table[i]); }
+fn lane(v: vec2u) { note(table[v.y]); }
+fn other_lane(v: vec2u) { note(table[v.x]); }
+"""
+NEEDLESS = {
+    "constant": "let i = 7; note(table[i]);",
+    "mask": "note(table[a & 7u]);",
+    "signed mask": "note(table[s & 7]);",
+    "known bits": "note(table[(a & 4u) | (b & 3u)]);",
+    "shift": "note(table[a >> 29u]);",
+    "min": "note(table[min(a, 5u) + 2u]);",
+    "clamp": "note(table[clamp(s, 0, 7)]);",
+    "quotient": "note(table[a / 0x20000000u]);",
+    "remainder": "note(table[a % 8u]);",
+    "vector": "let v = vec2(a, b) & vec2(7u, 255u); note(table[v.x]);",
+    "branch": "if a < 8u { note(table[a]); }",
+    "else": "if a > 7u { note(0u); } else { note(table[a]); }",
+    "mirrored test": "if 8u > a { note(table[a]); }",
+    "negated test": "if !(a >= 8u) { note(table[a]); }",
+    "equality": "if a == 3u { note(table[a]); }",
+    "both ends": "if s >= 0 && s < 8 { note(table[s]); }",
+    "early return": "if s < 0 || s > 7 { return; } note(table[s]);",
+    "test of a sum": "if a + b < 8u { note(table[a + b]); }",
+    "test of all lanes": "let v = vec2(a, b); if all(v < vec2(8u)) { note(table[v.x] + table[v.y]); }",
+    "test of any lane": "let v = vec2(a, b); if any(v >= vec2(8u)) { return; } note(table[v.y]);",
+    "two branches": "if a < 8u { note(table[a]); } note(1u); if a < 4u { note(table[a]); }",
+    "switch": "switch a { case 1, 6: { note(table[a]); } default: {} }",
+    "length": "if a < arrayLength(&data) { note(data[a]); }",
+    "length by early return": "if a >= arrayLength(&data) { return; } note(data[a]);",
+    "length above a constant": "if arrayLength(&data) > 4u { note(data[4]); }",
+    "length through a limit": "if a < min(b, arrayLength(&data)) { note(data[a]); }",
+    "assigned in branches": "var i = 1u; if a < 8u { i = a; } note(table[i]);",
+    "counter": "for (var i = 0; i < 8; i++) { note(table[i]); }",
+    "counter by threes": "for (var i = 1u; i < 8u; i += 3u) { note(table[i]); }",
+    "falling counter": "for (var i = 7; i >= 0; i--) { note(table[i]); }",
+    "halving counter": "for (var i = 4u; i > 0u; i >>= 1u) { note(table[i] + a / i); }",
+    "doubling counter": "for (var i = 1u; i < 8u; i <<= 1u) { note(table[i]); }",
+    "counter below the length": "for (var i = 0u; i < arrayLength(&data); i++) { note(data[i]); }",
+    "counter below a bounded limit": "for (var i = 0u; i < (a & 7u); i++) { note(table[i]); }",
+    "nested counters": "for (var i = 0u; i < 2u; i++) { for (var j = 0u; j < 4u; j++) { note(table[i * 4u + j]); } }",
+    "continue": "for (var i = a; i < 10u; i++) { if i > 7u { continue; } note(table[i]); }",
+    "break if": "var i = 0u; loop { note(table[i]); continuing { i++; break if i >= 8u; } }",
+    "every caller": "bounded(a & 3u); if b < 8u { bounded(b); }",
+    "the callers' callers": "relay(a & 3u); relay(6u);",
+    "a lane of an argument": "lane(vec2(a, b & 7u));",
+    "odd divisor": "note(a / (b | 1u));",
+    "tested divisor": "if b != 0u { note(a / b + a % b); }",
+    "positive divisor": "if t > 0 { note(u32(s / t)); }",
+    "divisor above a floor": "note(a / max(b, 2u));",
+    "masked count": "note(a << (b & 15u));",
+    "tested count": "if b < 32u { note(a >> b); }",
+}
+NEEDED = {
+    "mask too wide": "note(table[a & 8u]);",
+    "signed remainder": "note(table[s % 8]);",
+    "signed shift": "note(table[s >> 29u]);",
+    "signed min": "note(table[min(s, 7)]);",
+    "division by zero gives the dividend": "if b == 0u || b > 0x20000000u { note(table[a / b]); }",
+    "one too far": "if a <= 8u { note(table[a]); }",
+    "negative": "if s < 8 { note(table[s]); }",
+    "sum wraps": "if a + 2u < 8u { note(table[a]); }",
+    "difference wraps": "if a < 8u { note(table[a - 1u]); }",
+    "product wraps": "if a * 2u < 8u { note(table[a]); }",
+    "signed test of an unsigned index": "if i32(a) < 8 { note(table[a]); }",
+    "signed test against the length": "if s < i32(arrayLength(&data)) { note(data[s]); }",
+    "up to the length": "if a <= arrayLength(&data) { note(data[a]); }",
+    "another buffer's length": "if a < arrayLength(&output) { note(data[a]); }",
+    "after the branch": "if a < 8u { note(1u); } note(table[a]);",
+    "before the branch": "note(table[a]); if a >= 8u { return; } note(1u);",
+    "inside and after": "if a < 8u { note(table[a]); } note(table[a]);",
+    "the other arm": "if a < 4u { note(1u); } else { note(table[a]); }",
+    "either test": "if a < 8u || b < 8u { note(table[a]); }",
+    "not both": "if a >= 8u && b >= 8u { return; } note(table[a]);",
+    "some lane": "let v = vec2(a, b); if any(v < vec2(8u)) { note(table[v.x]); }",
+    "an exit that may not be taken": "if a >= 8u { if b > 2u { return; } } note(table[a]);",
+    "a dead branch": "if a < 2u { if a > 5u { note(table[a]); } } note(table[a] + b / a);",
+    "orders that contradict": "if a < b && b < a { note(min(a, b - 1u) + min(b, a - 1u)); } note(table[min(a, b)]);",
+    "default": "switch a { case 1, 2: {} default: { note(table[a]); } }",
+    "default among values": "switch a { case 1, default: { note(table[a]); } }",
+    "break from a switch": "var i = 0u; switch b { default: { i = a; if c > 1u { break; } i = 1u; } } note(table[i]);",
+    "stored after the test": "var i = a; if i < 8u { i += b; note(table[i]); }",
+    "stored in one arm": "var i = 0u; if b > 3u { i = a; } note(table[i]);",
+    "stored through a pointer": "var i = a; if i < 8u { grow(&i); note(table[i]); }",
+    "one lane stored": "var v = vec2(1u); if b > 1u { v.y = a; } note(table[v.y]);",
+    "stored in an earlier round": "var i = 0u; for (var k = 0u; k < n; k++) { note(table[i]); i = a; }",
+    "tested before the loop": "var i = a; if i < 8u { for (var k = 0u; k < n; k++) { note(table[i]); i += 3u; } }",
+    "after the loop": "var i = 0u; for (; i < 8u; i++) { note(1u); } note(table[i]);",
+    "counter wraps": "for (var i = 3u; i != 0xfffffffdu; i--) { note(table[i]); }",
+    "counter changed in the body": "for (var i = 0; i < 8; i++) { if i == 2 { i = -9; note(table[i]); break; } }",
+    "continuing after continue": """var i = 0u;
+        loop { if a >= 8u { continue; } continuing { note(table[a]); i++; break if i > 1u; } }""",
+    "stored before continue": """var i = 0u;
+        for (var k = 0u; k < n; k++) { note(table[i]); i = a; if b > 1u { continue; } i = 0u; }""",
+    "the first round of break if": "var i = a; loop { note(table[i]); continuing { i++; break if i >= 8u; } }",
+    "counters that feed each other": """var x = 5u; var y = 5u;
+        for (var k = 0u; k < n; k++) { let z = x; note(100u / y + 100u / z + u32(z == 0u)); x = y; y = z / 2u; }""",
+    "one caller of two": "unbounded(a & 3u); unbounded(b);",
+    "the other lane of an argument": "other_lane(vec2(a, b & 7u));",
+    "divisor may wrap to zero": "if b > 0u { note(a / (b + 1u)); }",
+    "divisor may be minus one": "if t != 0 { note(u32(s / t)); }",
+    "count of 32": "if b <= 32u { note(a << b); }",
+}
+# Nothing in these changes from round to round, and yet it is safe only below its test.
+INVARIANT = {
+    name: f"for (var k = 0u; k < 2u; k++) {{ {body} }}"
+    for name, body in {
+        "index": "if a < 4u { note(input[a]); }",
+        "index below the length": "if a < arrayLength(&data) { note(data[a]); }",
+        "constant below the length": "if arrayLength(&data) > 9u { note(data[9]); }",
+        "known index": "if a == 9u && a < arrayLength(&data) { note(data[a]); }",
+        "least of two": "if a < 4u { note(input[min(a, b)]); }",
+        "divisor": "if b == 0u { continue; } note(a / b);",
+        "greatest of two": "if a > 0u { note(100u / max(a, b)); }",
+        "order without a test": "note(table[min(min(a, b), b)]);",
+    }.items()
+}
+DATA = {"data": np.array([11, 12, 13, 14, 15], "u4")}
+_chance = random.Random(0)
+ROWS = [[a, _chance.choice(EDGES), _chance.choice(EDGES), _chance.randrange(5, 10)] for a in EDGES]
+ROWS += [[0, 0, 0, 9], [2**31, 2**32 - 1, 2, 3], [9, 0, 2, 9], [33, 32, 0, 2], [3, 2**32 - 1, 0, 0]]
+
+
+def program(body):
+    case = f"fn one(a: u32, b: u32, c: u32, n: u32, s: i32, t: i32) {{ {body} }}"
+    return kernel("one(a, b, c, n, s, t); output[0] = digest;", DECLARATIONS + case)
+
+
+def guards(source):
+    """How many operations the guards add."""
+    found = operations(lowered(source, entry_point="main"))
+    plain = operations(lowered(source, "wgsl", entry_point="main"))
+    written = plain["min"] + plain["max"] + 2 * plain["clamp"] + plain["select"] + plain["and"]
+    return max(0, found["min"] + found["max"] + found["select"] + found["and"] - written)
+
+
+def assert_right_for_hostile_inputs(source, target="spirv"):
+    original, optimised = retint.parse(source), lowered(source, target, entry_point="main")
+    for row in ROWS:
+        assert interpret_strictly(optimised, row, more=DATA) == interpret(original, row, more=DATA), row
+
+
+@pytest.mark.parametrize("name", NEEDLESS)
+def test_a_needless_guard_goes(name):
+    source = program(NEEDLESS[name])
+    assert not guards(source)
+    assert_right_for_hostile_inputs(source)
+
+
+@pytest.mark.parametrize("name", NEEDED)
+def test_a_needed_guard_stays(name):
+    source = program(NEEDED[name])
+    assert guards(source)
+    assert_right_for_hostile_inputs(source)
+
+
+@pytest.mark.parametrize("name", INVARIANT)
+def test_what_a_test_made_safe_stays_below_it(name):
+    assert_right_for_hostile_inputs(program(INVARIANT[name]))
+
+
+@pytest.mark.parametrize(
+    ("body", "options"),
+    [("note(table[a]);", {"robustness": False}), ("note(a / b);", {})],
+)
+def test_the_strict_interpreter_sees_a_missing_guard(body, options):
+    module = lowered(program(body), entry_point="main", **options)
+    rewrite(module, change=lambda term: term.args[0] if term.op.name == "max" else None)
+    with pytest.raises(retint.RunError):
+        interpret_strictly(module, [8, 0], more=DATA)
+
+
+def test_verification_sees_a_range_that_is_one_too_narrow(monkeypatch):
+    source = program("if a <= 8u { note(table[a]); }")
+    retint.compile(source, "spirv", entry_point="main", verify=True)
+    narrowed = ranges.narrowed
+    monkeypatch.setattr(ranges, "narrowed", lambda *given: (known := narrowed(*given))._replace(high=known.high - 1))
+    with pytest.raises(retint.CompileError, match="Saturate"):
+        retint.compile(source, "spirv", entry_point="main", verify=True)
+
+
+@pytest.mark.parametrize(
+    ("size", "parameter", "index", "is_guarded"),
+    [
+        ("8", "@builtin(local_invocation_index) i: u32", "i", False),
+        ("9", "@builtin(local_invocation_index) i: u32", "i", True),
+        ("2, 2, 2", "@builtin(local_invocation_index) i: u32", "i", False),
+        ("3, 3", "@builtin(local_invocation_index) i: u32", "i", True),
+        ("4, 2", "@builtin(local_invocation_id) i: vec3u", "i.y * 4u + i.x", False),
+        ("4, 2", "@builtin(local_invocation_id) i: vec3u", "i.x * 4u + i.y", True),
+        ("8", "ids: Ids", "ids.local.x", False),
+        ("8", "ids: Ids", "ids.global.x", True),
+    ],
+)
+def test_the_workgroup_size_bounds_local_ids(size, parameter, index, is_guarded):
+    ids = "struct Ids { @builtin(global_invocation_id) global: vec3u, @builtin(local_invocation_id) local: vec3u }"
+    source = kernel(f"output[0] = table[{index}];", DECLARATIONS + ids, size, parameter)
+    for target in ("hlsl", "spirv", "glsl", "msl"):
+        assert bool(operations(lowered(source, target, entry_point="main"))["min"]) == is_guarded
+
+
+def test_an_index_wrapped_to_the_length_needs_no_clamp():
+    source = program("note(data[a % arrayLength(&data)]);")
+    assert not operations(lowered(source, entry_point="main"))["min"]
+    assert_right_for_hostile_inputs(source)
+
+
+def test_a_function_serves_the_largest_workgroup_that_calls_it():
+    entry = "@compute @workgroup_size({0}) fn m{0}(@builtin(local_invocation_index) i: u32) {{ bounded(i); }}"
+    source = "var<private> table: array<u32, 8>; fn bounded(i: u32) { table[i] = 1u; }" + "".join(
+        map(entry.format, (8, 9))
+    )
+    assert operations(lowered(source))["min"]
+    assert not operations(lowered(source, entry_point="m8"))["min"]
+
+
+def test_a_library_assumes_nothing_of_its_callers():
+    source = "var<private> table: array<u32, 8>; fn inner(i: u32) { table[i] = 1u; } fn outer() { inner(1u); }"
+    assert operations(lowered(source, "hlsl"))["min"]
+
+
+def test_a_loop_that_only_its_bound_ends_shows_nothing():
+    """A driver may delete the loop, since it has no effect and ends."""
+    assert guards(program("if a >= 8u { loop { if b == 7u { return; } } } note(table[a]);"))
+
+
+def test_a_condition_that_shares_its_parts_is_read_once():
+    doubling = "".join(f"let c{k + 1} = c{k} & c{k};" for k in range(30))
+    assert not guards(program(f"let c0 = a < 8u; {doubling} if c30 {{ if c30 {{ note(table[a]); }} }}"))
+
+
+@pytest.fixture(scope="module")
+def all_cases():
+    """One shader that runs every case on every row, its resources, and what the interpreter makes of it."""
+    bodies = [*NEEDLESS.values(), *NEEDED.values(), *INVARIANT.values()]
+    parameters = "a: u32, b: u32, c: u32, n: u32, s: i32, t: i32"
+    functions = "".join(f"fn case{k}({parameters}) {{ {body} }}\n" for k, body in enumerate(bodies))
+    calls = "".join(
+        f"digest = 0u; case{k}(r.x, r.y, r.z, r.w, i32(r.x), i32(r.y)); output[id.x * {len(bodies)} + {k}] = digest;\n"
+        for k in range(len(bodies))
+    )
+    declarations = f"{DECLARATIONS}{functions}@group(0) @binding(3) var<storage> rows: array<vec4u>;"
+    source = kernel(f"let r = rows[id.x]; {calls}", declarations, "1", "@builtin(workgroup_id) id: vec3u")
+    more, words = {**DATA, "rows": np.array(ROWS, "u4")}, len(ROWS) * len(bodies)
+    expected = interpret(source, [1, 2, 3, 4], words, more, workgroups=len(ROWS))
+    return source, {"input": [1, 2, 3, 4], "output": [0] * words, **more}, expected
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_drivers_give_the_values_of_the_source(all_cases, target):
+    source, resources, expected = all_cases
+    found = run(source, target, resources, workgroups=(len(ROWS),), robustness=True)["output"].tolist()
+    names = [*NEEDLESS, *NEEDED, *INVARIANT] * len(ROWS)
+    assert {name for name, one, other in zip(names, found, expected, strict=True) if one != other} == set()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_random_program_keeps_its_values_and_the_guards_that_it_needs(seed):
+    source, chance = generate(seed), random.Random(seed)
+    original, optimised = retint.parse(source), lowered(source, ("spirv", "glsl")[seed % 2])
+    for numbers in (EDGES, EDGES[:8]) * 2:
+        row, words = chance.choices(numbers, k=4), chance.choice((1, 3, 8))
+        assert interpret_strictly(optimised, row, words, more=DATA) == interpret(original, row, words, DATA), row
