@@ -15,8 +15,8 @@ from retint.engine.verify import prover
 from retint.engine.verify.prover import Attempt, Progress, Proof, prove_rules
 from retint.engine.verify.solver import Solver
 
+from .files import cache_folder
 from .rules.library import builtin_rules, parse_rules
-from .wgsl.syntax.tables import cache_folder
 
 __all__ = ["Proof", "prove", "require_proved"]
 

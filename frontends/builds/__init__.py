@@ -1,1 +1,1 @@
-"""Many shaders at once: jobs, the executors that run them, the cache, and the files that come out."""
+"""Many shaders at once: jobs, the executors that run them, and the cache."""

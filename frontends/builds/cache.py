@@ -18,9 +18,9 @@ from typing import Any
 
 from retint.engine.backends.target import Output
 
+from ..files import cache_folder, write_whole
 from .records import output_from, record_of
 from .tasks import Task
-from .writing import write_whole
 
 DEFAULT_LIMIT = 256 * 2**20
 _BLOCK = 4096
@@ -32,11 +32,7 @@ class Cache:
     """`limit` is in bytes. Beyond it, the entries that have gone unused longest are removed after a build."""
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, limit: int = DEFAULT_LIMIT) -> None:
-        if folder is None:
-            from ..wgsl.syntax.tables import cache_folder
-
-            folder = os.path.join(cache_folder(), "outputs")
-        self.folder = os.fspath(folder)
+        self.folder = os.path.join(cache_folder(), "outputs") if folder is None else os.fspath(folder)
         self.limit = limit
 
     def key(self, task: Task, target: str) -> str:

@@ -12,7 +12,7 @@ from retint.engine.backends import EXTENSIONS
 from retint.engine.backends.target import Output
 from retint.engine.diagnostics import CompileError, Diagnostic
 
-from ..builds.writing import write_if_changed
+from ..files import write_if_changed
 from ..wgsl.problems import one_of, plural
 from .arguments import COMPILING, READING, keywords
 from .console import FAILED, SUCCESS, Console, UsageError, json_text, wrong_options_as_usage

@@ -7,6 +7,8 @@ import sys
 import zlib
 from typing import Any, NamedTuple
 
+from ...files import cache_folder, write_whole
+
 RULE = "rule "
 """Starts the symbol of each rule, which may have the name of a keyword."""
 
@@ -39,25 +41,9 @@ def load_tables(grammar: str) -> Tables:
     tables = _build(grammar)
     data = marshal.dumps((grammar, tuple(tables)))
     with contextlib.suppress(OSError):
-        _write_whole(path, zlib.crc32(data, checksum).to_bytes(4) + data)
+        os.makedirs(cache_folder(), mode=0o700, exist_ok=True)
+        write_whole(path, zlib.crc32(data, checksum).to_bytes(4) + data, mode=0o600)
     return tables
-
-
-def cache_folder() -> str:
-    """The folder for retint's caches, which belongs to this user alone."""
-    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    root = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser(usual)
-    return os.environ.get("RETINT_CACHE_DIR") or os.path.join(root, "retint")
-
-
-def _write_whole(path: str, data: bytes) -> None:
-    import tempfile
-
-    folder = os.path.dirname(path)
-    os.makedirs(folder, mode=0o700, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:
-        partial.write(data)
-    os.replace(partial.name, path)
 
 
 def _build(grammar: str) -> Tables:

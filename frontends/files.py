@@ -1,10 +1,18 @@
-"""Writes a file whole or not at all."""
+"""Where caches are kept, and how a file is written: whole or not at all."""
 
 from __future__ import annotations
 
 import os
 import stat
+import sys
 from contextlib import suppress
+
+
+def cache_folder() -> str:
+    """The folder for retint's caches, which belongs to this user alone."""
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    root = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser(usual)
+    return os.environ.get("RETINT_CACHE_DIR") or os.path.join(root, "retint")
 
 
 def write_whole(path: str, data: bytes, mode: int | None = None) -> None:
