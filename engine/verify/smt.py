@@ -84,6 +84,7 @@ LEMMAS = {
     ("rem", "i32"): (
         "(= ({rem} {a} {b}) (bvsub {a} ({mul} ({div} {a} {b}) {b})))",
         f"(=> (= {{b}} {_ONE}) (= ({{rem}} {{a}} {{b}}) {_ZERO}))",
+        f"(=> (= {{b}} (bvneg {_ONE})) (= ({{rem}} {{a}} {{b}}) {_ZERO}))",
         f"(=> (and (bvsge {{a}} {_ZERO}) (bvsgt {{b}} {_ZERO})) (= ({{rem}} {{a}} {{b}}) ({{urem}} {{a}} {{b}})))",
     ),
     **{

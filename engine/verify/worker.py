@@ -70,7 +70,8 @@ def _attempts(replay: Replay, effort: float, guess: bool) -> Iterator[Callable[[
     samples = max(_SEARCH_STEPS // len(formula), 8)
     for room in (effort,) if guess else (effort, effort * 12):
         if rounding:
-            yield partial(_solve, replay, BitVectors(formula, rounding), _congruence, room)
+            # A guess gets no second round, and this is the way that proves most of them.
+            yield partial(_solve, replay, BitVectors(formula, rounding), _congruence, room * (6 if guess else 1))
             yield partial(search, replay, int(samples * room))
         if products and products != rounding:
             yield partial(_solve, replay, BitVectors(formula, products), _circuit, room * 2)

@@ -93,8 +93,9 @@ class Induction:
         yield from (integers.le(entry, head), integers.le(head, entry))
         if head.kind == "i32":
             yield from (integers.le(integers.const(bound), head) for bound in (-1, 0))
-        if after.name in ("add", "sub") and after.args[0] is head and after.args[1].is_constant:
-            step = after.args[1].payload
+        moved = values.unsigned(after)
+        if moved.name in ("add", "sub") and moved.args[0] is values.unsigned(head) and moved.args[1].is_constant:
+            step = moved.args[1].payload
             if low_bits := (step & -step) - 1:
                 mask = integers.const(low_bits)
                 yield integers.eq(integers.and_(head, mask), integers.and_(entry, mask))

@@ -124,7 +124,7 @@ class Operations:
         """The index as a step, and whether it is in range."""
         if isinstance(type, Struct):
             return index.payload, self.values.true
-        index = self.values.of("i32").to_u32(index) if index.kind == "i32" else index
+        index = self.values.unsigned(index)
         inside = self.values.u32.lt(index, length())
         if inside is not self.values.true:
             self.needs.append(Need(inside, "an index is in range", (index, length())))
@@ -133,8 +133,7 @@ class Operations:
     def _length(self, type: Type, pointer: Pointer | None = None) -> Term:
         count = getattr(type, "count", None)
         if isinstance(count, Override):
-            length: Term = self.fixed(count)
-            return self.values.of("i32").to_u32(length) if length.kind == "i32" else length
+            return self.values.unsigned(self.fixed(count))
         if count is not None:
             return self.values.constant("u32", count)
         assert pointer and isinstance(type, Array)

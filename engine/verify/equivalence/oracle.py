@@ -174,7 +174,7 @@ class Oracle:
         if status == "unknown" and not context and len(question.formula) <= _SMALL_QUESTION:
             # It is likely one rule's whole meaning, and will be asked again.
             status = _Shared.ask(Question(refutation, effort=_EFFORT)).status
-        self.patience -= status == "unknown"
+        self.patience -= 2 * (status == "unknown")
         return status == "impossible"
 
     def known_as(self, term: Term, path: Path) -> Term:

@@ -11,7 +11,7 @@ from .executor import Executor, Guide
 from .invariants import Rounds
 from .oracle import Oracle
 from .state import Slot, State
-from .values import form_of
+from .values import Values, form_of
 
 
 class _Partner(NamedTuple):
@@ -21,10 +21,11 @@ class _Partner(NamedTuple):
     opposite: bool = False
 
 
-def _update(head: Value, after: Value) -> object:
+def _update(values: Values, head: Value, after: Value) -> object:
     """The outline of how a round changes a variable, such as "add 1 to itself"."""
     if not isinstance(after, Term):
         return None
+    head, after = values.unsigned(head), values.unsigned(after)
     operands = ("itself" if arg is head else str(arg.payload) if arg.is_constant else "" for arg in after.args)
     return after.name, sorted(operands)
 
@@ -76,8 +77,8 @@ class Pairing:
             if again[slot] == head[slot] and not any(rounds.again[p.slot] == rounds.head[p.slot] for p in partners[:1]):
                 del choices[slot]
         unnamed = [slot for slot, partners in choices.items() if partners and not self._is_named(slot)]
-        theirs = {slot: _update(rounds.head[slot], rounds.again[slot]) for slot in rounds.head}
-        mine = {slot: _update(head[slot], again[slot]) for slot in unnamed}
+        theirs = {slot: _update(executor.values, rounds.head[slot], rounds.again[slot]) for slot in rounds.head}
+        mine = {slot: _update(executor.values, head[slot], again[slot]) for slot in unnamed}
         taken = {partners[0].slot for slot, partners in choices.items() if self._is_named(slot)}
         for slot in sorted(unnamed, key=lambda slot: mine[slot] not in theirs.values()):
             choices[slot].sort(key=lambda partner: (partner.slot in taken, theirs[partner.slot] != mine[slot]))

@@ -132,8 +132,7 @@ class Proof:
     def _execute(self, side: Side, shared: list[Slot], guide: Guide) -> tuple[State | None, dict[str, Value]]:
         function = side.function
         operations = Operations(self.inputs, shared, entry_point=bool(function.stage))
-        size = [operations.fixed(extent) for extent in function.workgroup_size]
-        self.inputs.set_workgroup_size([self.values.of("i32").to_u32(n) if n.kind == "i32" else n for n in size])
+        self.inputs.set_workgroup_size([self.values.unsigned(operations.fixed(n)) for n in function.workgroup_size])
         executor = Executor(operations, side.usage, guide, self.unroll)
         end, result = executor.call(function, arguments(function, self.inputs.argument), State(self.inputs.start))
         return end, {port.key: value for port, value in results(function, result)}

@@ -73,11 +73,16 @@ def with_operands(algebra: Symbolic, term: Term, args: tuple[Term, ...]) -> Term
     return algebra.apply(term.name, term.domain, args) if args else term
 
 
+def _is_cast(term: Term) -> bool:
+    return term.name in ("to_i32", "to_u32") and term.domain in ("i32", "u32")
+
+
 def top_of(roots: Iterable[Term], levels: int | None, edge: Container[Term] = ()) -> Kept:
-    """The terms within so many levels of the roots, and above the edge."""
+    """The terms within so many levels of the roots, and above the edge. A change of sign counts as no level."""
     kept: Kept = {}
     level = list(roots)
     while level and levels != 0:
+        level += [term.args[0] for term in level if _is_cast(term) and term not in edge]
         level = [term for term in dict.fromkeys(level) if term not in kept and term not in edge]
         kept |= dict.fromkeys(level)
         level = [arg for term in level for arg in term.args]

@@ -68,11 +68,14 @@ class Values(Symbolic):
         self.unknowns = 0
 
     def apply(self, name: str, domain: str, args: tuple[Term, ...]) -> Term:
-        # Some targets do signed arithmetic on unsigned bits. Undoing that here lets the two sides' terms line up.
-        inner = args[0]
-        if name == "to_i32" and domain == "u32" and inner.name in _SIGNLESS and _has_signed_operand(inner):
-            return self.apply(inner.name, "i32", tuple([self.apply(name, domain, (arg,)) for arg in inner.args]))
+        # Some targets do signed arithmetic on unsigned bits. Doing so on both sides lets their terms line up.
+        if domain == "i32" and name in _SIGNLESS:
+            bits = self.apply(name, "u32", tuple([self.unsigned(arg) for arg in args]))
+            return self.apply("to_i32", "u32", (bits,))
         return super().apply(name, domain, args)
+
+    def unsigned(self, integer: Term) -> Term:
+        return self.apply("to_u32", "i32", (integer,)) if integer.kind == "i32" else integer
 
     def _array(self, form: Form, type: Array, *parts: Value) -> Elements:
         # Two modules have two types for one struct.
@@ -205,10 +208,6 @@ class Values(Symbolic):
         if count:
             index = self.merge(self.u32.lt(index, self.u32.const(count)), index, self.u32.const(0))
         return self.probe(self.part(value.type, value, index), depth + 1)
-
-
-def _has_signed_operand(term: Term) -> bool:
-    return any(arg.name == "to_u32" and arg.domain == "i32" for arg in term.args)
 
 
 def child_type(type: Type, step: Step) -> Type:
