@@ -154,6 +154,9 @@ class Ranges:
                 self.rules, value, lambda arg: self._range(arg, context) if arg.type.scalar in FULL else None
             )
         if isinstance(value, Merge):
+            # Each alternative has a context of its own, so one answer serves for every place that asks.
+            if context:
+                return self._range(value, None)
             return either(*[self._range(one, where) for one, where in value.alternatives])
         if isinstance(value, Counter):
             return self._counter(value)
@@ -180,6 +183,8 @@ class Ranges:
         if root in self.given and whole.type.lanes:
             return self.given[root]
         if isinstance(root, Merge):
+            if context:
+                return self._range(value, None)
             return either(*[self._range(self._follow(one, path), where) for one, where in root.alternatives])
         if context is None and isinstance(root, Inst | Param):
             return self._range(self._follow(self.flow.canonical(root), path), self._home(root))

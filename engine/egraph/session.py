@@ -6,10 +6,9 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -42,6 +41,22 @@ def _bindings() -> Any:
             sys.modules.pop(name, None)
             return module
     return sys.modules[name]
+
+
+@contextmanager
+def _scratch_file() -> Iterator[tuple[int, str]]:
+    """The descriptor and the path of an empty file. On Linux it is in memory, and needs no folder."""
+    with ExitStack() as cleanup:
+        if hasattr(os, "memfd_create") and os.access("/proc/self/fd", os.X_OK):
+            handle = os.memfd_create("retint")
+            path = f"/proc/self/fd/{handle}"
+        else:
+            from tempfile import mkstemp
+
+            handle, path = mkstemp(prefix="retint-")
+            cleanup.callback(os.unlink, path)
+        cleanup.callback(os.close, handle)
+        yield handle, path
 
 
 class Session:
@@ -106,19 +121,14 @@ class Session:
 
     def load(self, rows: Mapping[str, Sequence[str]]) -> None:
         """Adds lines of tab-separated numbers to input relations. A file is by far the fastest way into egglog."""
-        handle, path = tempfile.mkstemp(prefix="retint-")
-        quoted = path.replace("\\", "\\\\").replace('"', '\\"')
-        try:
+        with _scratch_file() as (handle, path), open(handle, "wb", closefd=False) as file:
+            quoted = path.replace("\\", "\\\\").replace('"', '\\"')
             for relation, lines in rows.items():
                 self.rows += len(lines)
-                os.lseek(handle, 0, os.SEEK_SET)
-                with open(handle, "w", closefd=False) as file:
-                    file.write("".join(lines))
-                    file.truncate()
+                file.seek(0)
+                file.write("".join(lines).encode())
+                file.truncate()
                 self.run(f'(input {relation} "{quoted}")')
-        finally:
-            os.close(handle)
-            os.unlink(path)
         self.run("(run load 1)")
 
 

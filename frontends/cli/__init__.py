@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-import io
+import atexit
+import gc
 import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
-from .arguments import make_parser
-from .console import FAILED, INTERRUPTED, USAGE, Console, UsageError
+from .arguments import parse_arguments
+from .console import FAILED, INTERRUPTED, USAGE, Console, UsageError, prepare_streams
+
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""More than the imports and the rules make, which all stay alive."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line, by default that of this process, and gives its exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    args = make_parser().parse_args(arguments)
+    if arguments is None:
+        # Looking for garbage, while starting and again at exit, would take a tenth of a small compile.
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
+    prepare_streams()
+    args = parse_arguments(arguments)
     try:
         status = _run(args)
         sys.stdout.flush()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from retint.engine.ir import Param, Type
 
 from ..wgsl.problems import Problem
+from ..wgsl.syntax import ast
 from . import tree
 from .expressions import Expressions
 from .type_sets import type_set
@@ -56,7 +57,12 @@ class Template:
     def _extend(
         self, types: dict[str, Type], allowed: Mapping[str, Collection[Type]], refused: list[Problem]
     ) -> Iterator[Choice]:
-        type_of = Expressions(self.file, types).type
+        def type_of(written: ast.Expression) -> Type:
+            # Most are the name of a type parameter, which needs no checker.
+            if isinstance(written, ast.Name) and written.template is None and written.text in types:
+                return types[written.text]
+            return Expressions(self.file, types).type(written)
+
         remaining = self.declaration.type_parameters[len(types) :]
         try:
             if not remaining:

@@ -12,6 +12,7 @@ _Class = TypeVar("_Class")
 @dataclass_transform(eq_default=False)
 def node(cls: type[_Class]) -> type[_Class]:
     """A slotted dataclass with a constructor and nothing else, since each generated method slows the import."""
+    cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would work one out from the signature
     return dataclass(slots=True, eq=False, repr=False, match_args=False)(cls)
 
 
