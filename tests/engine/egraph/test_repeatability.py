@@ -16,7 +16,9 @@ from tests.support import TARGETS
 JOBS = [(generate(seed), target) for seed, target in enumerate(TARGETS * 2)]
 CHILD = """
 import json, sys, retint
-print(json.dumps([repr(retint.compile(*job).code) for job in json.load(sys.stdin)]))
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor(int(sys.argv[1])) as pool:
+    print(json.dumps(list(pool.map(lambda job: repr(retint.compile(*job).code), json.load(sys.stdin)))))
 import egglog
 assert egglog.bindings.EGraph and egglog.EGraph()
 """
@@ -31,10 +33,10 @@ def expected():
     return list(map(compiled, JOBS))
 
 
-@pytest.mark.parametrize(("seed", "step"), [("1", 1), ("2", -1)])
-def test_another_hash_seed_and_order_in_a_process_that_then_imports_egglog(expected, seed, step):
+@pytest.mark.parametrize(("seed", "step", "threads"), [("1", 1, "4"), ("2", -1, "1")])
+def test_another_hash_seed_and_order_in_a_process_that_then_imports_egglog(expected, seed, step, threads):
     environment = {**os.environ, "PYTHONHASHSEED": seed}
-    command = [sys.executable, "-c", CHILD]
+    command = [sys.executable, "-c", CHILD, threads]
     printed = subprocess.check_output(command, input=json.dumps(JOBS[::step]), text=True, env=environment)
     assert json.loads(printed)[::step] == expected
 
