@@ -25,32 +25,48 @@ _PATTERNS = {
     # The name of a native operation, and that of the one target which is a reserved word.
     "NAME": rf"(?:{'|'.join(EXTENSIONS)})\.\w+|wgsl\b",
 }
-_WATCHED = frozenset(["{", "}", "STRING", "rule", "polyfill", "native", "bound"])
-_AFTER_AN_EXPRESSION = frozenset(["when", "or", "else", "for", "if", "assume"])
+_DECLARING = frozenset(["rule", "polyfill", "native", "bound"])
+_BEFORE_A_DECLARATION = frozenset([";", "}", ")"])
+_JOINING = frozenset(["when", "or", "assume"])
+_ENDS_OF_OPERANDS = frozenset(["NAME", "NUMBER", "STRING", "TEMPLATE_END", "true", "false", ")", "]"])
+_WATCHED = _DECLARING | _JOINING | {"{", "}", "STRING"}
 
 
 def parse(text: str) -> list[tree.Declaration]:
     """Raises a `Problem` at the first syntax error."""
     parser = _parser()
     tokens = parser.lexer.tokens(text)
+    _, first, start = tokens[0]
+    if first == "enable":
+        raise Problem("a rule file needs no 'enable': it may use every extension", Span(start, start + len(first)))
+    _settle_keywords(tokens)
+    declarations: list[tree.Declaration] = parser.parse_tokens(tokens)
+    return declarations
+
+
+def _settle_keywords(tokens: list[Token]) -> None:
+    """Our words are keywords only where no name could stand, so that every name of WGSL stays legal."""
     in_body = False
     for at, (kind, word, start) in enumerate(tokens):
         if kind not in _WATCHED:
             continue
-        if kind in "{}":
+        previous = tokens[at - 1][0] if at else ";"
+        following, following_word, following_start = tokens[at + 1]
+        if kind in ("{", "}"):
             in_body = kind == "{"
         elif kind == "STRING":
             if in_body:
                 raise Problem("a string is no value of WGSL", Span(start, start + len(word)))
-        else:
-            # These words are keywords only before a name, so that a plain WGSL name such as `bound` stays legal.
-            _, following, following_start = tokens[at + 1]
-            if following.isidentifier() and following not in _AFTER_AN_EXPRESSION:
-                tokens[at + 1] = ("NAME", following, following_start)
-            elif tokens[at + 1][0] != "NAME":
+        elif kind == "assume" and following == "STRING" and tokens[at + 2][0] != "{":
+            place = Span(start, following_start + len(following_word))
+            raise Problem("""'assume "reason"' belongs just before the '{' of a rule or polyfill""", place)
+        elif kind in _JOINING:
+            if previous not in _ENDS_OF_OPERANDS:
                 tokens[at] = ("NAME", word, start)
-    declarations: list[tree.Declaration] = parser.parse_tokens(tokens)
-    return declarations
+        elif in_body or previous not in _BEFORE_A_DECLARATION:
+            tokens[at] = ("NAME", word, start)
+        elif following_word.isidentifier():
+            tokens[at + 1] = ("NAME", following_word, following_start)
 
 
 @cache

@@ -17,6 +17,10 @@ MISTAKES = [
     ("rule r(x: u32) { x + 1 «^ 2 => x }", "mixing '+' and '^'"),
     ("rule r<«T>(x: T) { -x => x }", "needs a set of types"),
     ('rule r(x: u32) { x + 0 => «"x" }', "a string is no value"),
+    ('«assume "why" rule r(x: u32) { x + 0 => x }', "belongs just before the '{'"),
+    ('rule r(x: u32) «assume "why" for hlsl { x + 0 => x }', "belongs just before the '{'"),
+    ('rule r(x: u32) { x + 0 => x «assume "why" }', "belongs just before the '{'"),
+    (f"«enable f16; {FINE}", "needs no 'enable'"),
     ("rule r(value: u32) { value + 0 => «valeu }", "did you mean 'value'"),
     ("rule r<T: «flaots>(x: T) { -x => x }", "did you mean 'floats'"),
     ("rule r(x: «floats) { -x => x }", "is a set of types"),
@@ -104,3 +108,13 @@ def test_a_changed_declaration_is_accepted_or_refused_and_nothing_else(data):
     with contextlib.suppress(CompileError):
         for rule in parse_rules(" ".join(tokens)):
             assert rule.instances()
+
+
+def test_a_semicolon_may_follow_a_declaration_as_in_wgsl():
+    assert [rule.name for rule in parse_rules(f"{FINE};")] == ["fine"]
+
+
+@pytest.mark.parametrize("word", ["or", "when", "assume", "rule", "polyfill", "native", "bound"])
+def test_the_languages_own_words_may_be_names(word):
+    [rule] = parse_rules(f'rule {word}(x: u32) assume "why" {{ let {word} = x | 1; {word} & x => x when {word} > 0 }}')
+    assert rule.name == word
