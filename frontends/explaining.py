@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Unpack
+from typing import Any, Unpack
 
 from retint.engine.egraph.saturate import Saturate
 from retint.engine.egraph.trace import Saturation, Trace
@@ -36,6 +36,10 @@ class Explanation:
             for title, entries in sections.items()
         )
 
+    def to_json(self) -> dict[str, Any]:
+        """Plain data for `json.dumps`."""
+        return {"changes": list(map(_plain, self.changes)), "guards": list(map(_plain, self.guards))}
+
     def svg(self) -> str:
         """The saturated e-graph, with the chosen nodes in green and the banned ones in red."""
         with deep_recursion():
@@ -44,6 +48,11 @@ class Explanation:
 
 def _position(entry: Change | Guard) -> tuple[str, int, int]:
     return entry.where.file, entry.where.line, entry.where.column
+
+
+def _plain(entry: Change | Guard) -> dict[str, Any]:
+    place = dict(zip(("file", "line", "column"), _position(entry), strict=True))
+    return place | {name: value for name, value in vars(entry).items() if name != "where"}
 
 
 def explain(source: str | bytes | Module, target: str = "hlsl", **keywords: Unpack[CompileKeywords]) -> Explanation:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace, _ArgumentGroup
+from collections.abc import Sequence
 from typing import Any
 
 from .. import __version__
@@ -59,6 +61,8 @@ def _binding(text: str) -> tuple[tuple[int, int] | str, tuple[int, int] | int]:
     if not found:
         raise ArgumentTypeError(f"expected GROUP:BINDING=[SPACE:]SLOT or NAME=[SPACE:]SLOT, not {text!r}")
     group, binding, name, space, slot = found.groups()
+    if any(int(number) >= 2**32 for number in (group, binding, space, slot) if number):
+        raise ArgumentTypeError(f"the numbers in {text!r} must fit in 32 bits")
     return name or (int(group), int(binding)), (int(space), int(slot)) if space else int(slot)
 
 
@@ -68,10 +72,28 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _add_reading(parser: ArgumentParser) -> None:
+def _path(text: str) -> str:
+    """An empty one is most likely a shell variable that was never set."""
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return text
+
+
+def _output_file(text: str) -> str:
+    if not os.path.basename(_path(text)):
+        raise ArgumentTypeError(f"expected a file, not the folder {text!r}")
+    return text
+
+
+def _add_language(parser: ArgumentParser) -> _ArgumentGroup:
     group = parser.add_argument_group("reading the source", argument_default=SUPPRESS)
     group.add_argument("--features", metavar="LIST", help="the extensions or presets (wgpu, none) that may be used")
     group.add_argument("--uniformity-analysis", action=BooleanOptionalAction, help="demand uniform control flow")
+    return group
+
+
+def _add_reading(parser: ArgumentParser) -> None:
+    group = _add_language(parser)
     group.add_argument("--filename", metavar="NAME", default=None, help="what diagnostics call the one input")
     group.add_argument("--line-map", metavar="FILE", default=None, help="JSON: [file, line] or null for each line")
 
@@ -112,12 +134,14 @@ def _compile(parser: ArgumentParser) -> None:
     add("inputs", nargs="+", metavar="INPUT", help="a file, a folder of .wgsl files, or - for standard input")
     add("-t", "--target", dest="targets", action="append", choices=TARGETS, help="default: by -o, or else hlsl")
     places = parser.add_mutually_exclusive_group()
-    places.add_argument("-o", "--output", metavar="FILE", help="the one output (default: standard output)")
-    places.add_argument("--out-dir", metavar="DIR", help="the folder for many outputs")
+    places.add_argument(
+        "-o", "--output", type=_output_file, metavar="FILE", help="the one output (default: standard output)"
+    )
+    places.add_argument("--out-dir", type=_path, metavar="DIR", help="the folder for many outputs")
     add("--sidecar", action="store_true", help="write each output's entry points and bindings to OUTPUT.json")
     add("-j", "--jobs", type=_count, metavar="N", help="the number of processes (default: one a core)")
     add("--cache", action=BooleanOptionalAction, help="reuse earlier outputs (default: on with --out-dir)")
-    add("--cache-dir", metavar="DIR", help="the cache's folder")
+    add("--cache-dir", type=_path, metavar="DIR", help="the cache's folder")
     add("--dump-ir", action="store_true", help="print the IR after each transform, on standard error")
     _add_compiling(parser)
 
@@ -137,12 +161,14 @@ def _reflect(parser: ArgumentParser) -> None:
 def _explain(parser: ArgumentParser) -> None:
     parser.add_argument("input", metavar="INPUT")
     parser.add_argument("-t", "--target", choices=TARGETS, default="hlsl")
-    parser.add_argument("--svg", metavar="FILE", help="draw the e-graph, with the chosen nodes marked")
+    parser.add_argument(
+        "--svg", type=_output_file, metavar="FILE", help="draw the e-graph, with the chosen nodes marked"
+    )
     _add_compiling(parser)
 
 
 def _prove(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE", help="rule files (default: the built-in rules)")
+    parser.add_argument("inputs", nargs="*", metavar="FILE", help="rule files (default: the built-in rules)")
     parser.add_argument("-j", "--jobs", type=_count, metavar="N", help="the number of solvers (default: one a core)")
 
 
@@ -153,6 +179,7 @@ def _equiv(parser: ArgumentParser) -> None:
     _add_entry_point(group)
     group.add_argument("--function", metavar="NAME", help="only this function")
     _add_overrides(group)
+    _add_language(parser)
 
 
 def _rules(parser: ArgumentParser) -> None:
@@ -171,7 +198,18 @@ _COMMANDS = {
 }
 
 
-def make_parser() -> ArgumentParser:
+def parse_arguments(arguments: Sequence[str] | None) -> Namespace:
+    """Inputs may stand on both sides of a flag, which argparse does not allow by itself below a subcommand."""
+    args, rest = _make_parser().parse_known_args(arguments)
+    wrong = [word for word in rest if (word.startswith("-") and word != "-") or not hasattr(args, "inputs")]
+    if wrong:
+        args.parser.error(f"unrecognized arguments: {' '.join(wrong)}")
+    if rest:
+        args.inputs = [*args.inputs, *rest]
+    return args
+
+
+def _make_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="retint",
         description="Compiles WGSL to HLSL, SPIR-V, GLSL, MSL and WGSL through proved rewrite rules.",
@@ -183,7 +221,7 @@ def make_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, (add_arguments, run, text) in _COMMANDS.items():
         command = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
-        command.set_defaults(run=run)
+        command.set_defaults(run=run, parser=command)
         add_arguments(command)
         command.add_argument("--format", choices=["text", "json"], default="text", help="of diagnostics and reports")
     return parser

@@ -146,9 +146,6 @@ def _job(args: Namespace, input: Input, targets: Sequence[str]) -> Job:
 def _write(output: Output[Any], path: str, sidecar: bool) -> bool:
     """Whether the code had to be written."""
     code = output.code if isinstance(output.code, bytes) else output.code.encode()
-    if path == STANDARD_STREAM:
-        sys.stdout.buffer.write(code)
-        return True
     if sidecar:
         from ..builds.records import interface_of
 
@@ -157,6 +154,9 @@ def _write(output: Output[Any], path: str, sidecar: bool) -> bool:
 
 
 def write_file(path: str, data: bytes) -> bool:
+    if path == STANDARD_STREAM:
+        sys.stdout.buffer.write(data)
+        return True
     try:
         return write_if_changed(path, data)
     except OSError as error:

@@ -10,7 +10,7 @@ from retint.engine.diagnostics import CompileError
 from ..wgsl.problems import plural
 from .arguments import COMPILING, keywords
 from .console import FAILED, SUCCESS, Console, json_text, wrong_options_as_usage
-from .sources import find_inputs, load_module, refuse_overwriting
+from .sources import STANDARD_STREAM, find_inputs, load_module, refuse_overwriting
 
 
 def check(args: Namespace, console: Console) -> int:
@@ -51,13 +51,14 @@ def explain(args: Namespace, console: Console) -> int:
 
     console.stdout_is_taken = True
     options = keywords(args, *COMPILING)
-    refuse_overwriting([args.svg] if args.svg else [], [args.input], args)
+    refuse_overwriting([] if args.svg in (None, STANDARD_STREAM) else [args.svg], [args.input], args)
     with wrong_options_as_usage():
         api.check_options(args.target, **options)
     module = load_module(args.input, args)
     console.report(module.warnings)
     explanation = retint.explain(module, target=args.target, **options)
-    print(explanation)
+    if args.svg != STANDARD_STREAM:
+        print(json_text(explanation.to_json()) if console.as_json else f"{explanation}\n", end="")
     if args.svg:
         write_file(args.svg, explanation.svg().encode())
     return SUCCESS

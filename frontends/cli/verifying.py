@@ -11,15 +11,15 @@ import retint
 from retint.engine.diagnostics import CompileError
 
 from .arguments import keywords
-from .console import FAILED, SUCCESS, UNKNOWN, Console, json_text, wrong_options_as_usage
-from .sources import load_module, read_input
+from .console import FAILED, SUCCESS, UNKNOWN, Console, UsageError, json_text, wrong_options_as_usage
+from .sources import STANDARD_STREAM, load_module, read_input
 
 
 def prove(args: Namespace, console: Console) -> int:
     console.stdout_is_taken = True
     proofs: list[retint.Proof] = []
     has_errors = False
-    for path in args.files or [None]:
+    for path in args.inputs or [None]:
         try:
             source = None if path is None else read_input(path)
             with console.progress("rules") as advance:
@@ -34,8 +34,10 @@ def prove(args: Namespace, console: Console) -> int:
     else:
         for proof in proofs:
             # The built-in rules are hundreds, so only those that need a look are shown.
-            if args.files or proof.verdict != "proved" or proof.notes:
+            if args.inputs or proof.verdict != "proved" or proof.notes:
                 print(proof)
+        if not proofs and not has_errors:
+            console.summarise("there are no rules to prove")
         if len(proofs) > 1:
             print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     return FAILED if has_errors else _status(verdicts)
@@ -43,6 +45,8 @@ def prove(args: Namespace, console: Console) -> int:
 
 def equiv(args: Namespace, console: Console) -> int:
     console.stdout_is_taken = True
+    if args.before == args.after == STANDARD_STREAM:
+        raise UsageError("standard input can stand for only one of the two shaders")
     before, after = load_module(args.before, args), load_module(args.after, args)
     with wrong_options_as_usage():
         result = retint.equivalent(before, after, **keywords(args, "entry_point", "function", "overrides"))

@@ -1,3 +1,4 @@
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
@@ -69,7 +70,7 @@ def test_the_drawing_marks_chosen_and_banned_nodes_and_keeps_text_as_text():
     )
     svg = ElementTree.fromstring(retint.explain(source, "hlsl").svg())
     shapes = list(svg[2])
-    style_of = {label.text: box.get("class") for box, label in zip(shapes, shapes[1:], strict=False) if label.text}
+    style_of = {label.text: box.get("class") for box, label in pairwise(shapes) if label.text}
     assert style_of["%: f32"] == "banned"
     assert style_of["trunc: f32"] == "chosen"
     assert "g(a /* <b>& */)" in style_of

@@ -185,3 +185,56 @@ def test_a_closed_pipe_ends_quietly():
     ran = subprocess.run([sys.executable, "-m", "retint", "rules"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (ran.returncode, ran.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("compile blur.wgsl -t hlsl -o new/", "not the folder"),
+        ("compile blur.wgsl --out-dir ''", "the path is empty"),
+        ("compile blur.wgsl --binding 0:0=4294967296", "must fit in 32 bits"),
+        ("compile blur.wgsl --no-optimize", "retint compile: error: unrecognized arguments: --no-optimize"),
+        ("reflect blur.wgsl bad.wgsl", "unrecognized arguments: bad.wgsl"),
+        ("equiv - -", "only one of the two"),
+    ],
+)
+def test_a_slip_in_the_command_line_writes_nothing(retint_command, line, message):
+    before = sorted(os.listdir())
+    status, out, err = retint_command(line)
+    assert (status, out) == (2, b"")
+    assert message in err
+    assert sorted(os.listdir()) == before
+
+
+def test_inputs_may_stand_on_both_sides_of_a_flag(retint_command):
+    assert retint_command("compile blur.wgsl -t msl shaders/first.wgsl --out-dir out").status == 0
+    assert sorted(os.listdir("out")) == ["blur.metal", "first.metal"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status"), [("compile blur.wgsl -o blur.hlsl >&-", 0), ("check - <&-", 0), ("check bad.wgsl 2>&-", 1)]
+)
+def test_a_closed_stream_stands_for_the_null_device(line, status):
+    ran = subprocess.run(["sh", "-c", f'"$0" -m retint {line}', sys.executable], capture_output=True)
+    assert (ran.returncode, ran.stdout, ran.stderr) == (status, b"", b"")
+
+
+def test_explain_prints_json_or_a_drawing(retint_command):
+    report = json.loads(retint_command("explain blur.wgsl --format json").out)
+    [division] = [guard for guard in report["guards"] if guard["kind"] == "division"]
+    assert (division["file"], division["line"], division["missing"]) == ("blur.wgsl", 4, "`id.z != 0`")
+    assert any(change["before"].startswith("extractBits") and change["rules"] for change in report["changes"])
+    assert ElementTree.fromstring(retint_command("explain blur.wgsl --svg -").out).tag.endswith("svg")
+    assert not Path("-").exists()
+
+
+def test_equiv_takes_shaders_that_fail_the_uniformity_analysis(retint_command):
+    Path("split.wgsl").write_text(
+        "@compute @workgroup_size(2) fn f(@builtin(local_invocation_index) i: u32) { if i > 0 { storageBarrier(); } }"
+    )
+    assert retint_command("equiv split.wgsl split.wgsl").status == 1
+    assert retint_command("equiv split.wgsl split.wgsl --no-uniformity-analysis").status == 0
+
+
+def test_prove_says_when_a_file_has_no_rules(retint_command):
+    assert retint_command("prove -", b"// nothing yet") == (0, b"", "there are no rules to prove\n")
