@@ -1,3 +1,4 @@
+from . import testing as testing
 from .api import check as check
 from .api import compile as compile
 from .api import parse as parse
@@ -7,19 +8,6 @@ from .builds.jobs import Job as Job
 from .builds.jobs import JobResult as JobResult
 from .builds.jobs import variants as variants
 from .builds.many import compile_many as compile_many
-from .equivalence import Counterexample as Counterexample
-from .equivalence import Equivalence as Equivalence
-from .equivalence import equivalent as equivalent
-from .explaining import explain as explain
-from .proving import Proof as Proof
-from .proving import prove as prove
-from .reflection import Reflection as Reflection
-from .reflection import reflect as reflect
-from .running import Image as Image
-from .running import Run as Run
-from .running import RunError as RunError
-from .running import Sampler as Sampler
-from .running import run as run
 from .engine.backends.hlsl.fxc import LocalizeStructArrayAssignment as LocalizeStructArrayAssignment
 from .engine.backends.hlsl.memory import CalculateArrayLength as CalculateArrayLength
 from .engine.backends.hlsl.memory import DecomposeMemoryAccess as DecomposeMemoryAccess
@@ -28,15 +16,15 @@ from .engine.backends.target import Output as Output
 from .engine.diagnostics import CompileError as CompileError
 from .engine.diagnostics import Diagnostic as Diagnostic
 from .engine.ir import Module as Module
-from .engine.transforms.manager import DataMap as DataMap
-from .engine.transforms.manager import Manager as Manager
-from .engine.transforms.manager import Transform as Transform
 from .engine.transforms.added_uniforms import GatherAddedUniforms as GatherAddedUniforms
 from .engine.transforms.bound_loops import BoundLoops as BoundLoops
 from .engine.transforms.demote_to_helper import DemoteToHelper as DemoteToHelper
 from .engine.transforms.disable_uniformity_analysis import DisableUniformityAnalysis as DisableUniformityAnalysis
 from .engine.transforms.entry_point_io import CanonicalizeEntryPointIO as CanonicalizeEntryPointIO
 from .engine.transforms.external_textures import MultiplanarExternalTexture as MultiplanarExternalTexture
+from .engine.transforms.manager import DataMap as DataMap
+from .engine.transforms.manager import Manager as Manager
+from .engine.transforms.manager import Transform as Transform
 from .engine.transforms.overrides import SubstituteOverrides as SubstituteOverrides
 from .engine.transforms.pointer_parameters import DirectVariableAccess as DirectVariableAccess
 from .engine.transforms.polyfills import BinaryPolyfill as BinaryPolyfill
@@ -53,5 +41,18 @@ from .engine.transforms.words import DecomposeToWords as DecomposeToWords
 from .engine.transforms.zero_init_workgroup import WrittenBeforeRead as WrittenBeforeRead
 from .engine.transforms.zero_init_workgroup import ZeroInitWorkgroupMemory as ZeroInitWorkgroupMemory
 from .engine.verify.steps import Verdicts as Verdicts
+from .equivalence import Counterexample as Counterexample
+from .equivalence import Equivalence as Equivalence
+from .equivalence import equivalent as equivalent
+from .explaining import explain as explain
+from .proving import Proof as Proof
+from .proving import prove as prove
+from .reflection import Reflection as Reflection
+from .reflection import reflect as reflect
+from .running import Image as Image
+from .running import Run as Run
+from .running import RunError as RunError
+from .running import Sampler as Sampler
+from .running import run as run
 
 __version__: str

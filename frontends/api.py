@@ -24,9 +24,9 @@ def parse(source: str | bytes, **reading: Unpack[SourceKeywords]) -> Module:
     return parse_module(source, **reading)
 
 
-def check(source: str | bytes, **reading: Unpack[SourceKeywords]) -> list[Diagnostic]:
+def check(source: str | bytes | Module, **reading: Unpack[SourceKeywords]) -> list[Diagnostic]:
     """The warnings for a WGSL module. Raises `CompileError` if it is not valid."""
-    return parse_module(source, **reading).warnings
+    return list((source if isinstance(source, Module) else parse_module(source, **reading)).warnings)
 
 
 def pipeline(target: str = "hlsl", **options: Unpack[OptionKeywords]) -> Manager:

@@ -15,10 +15,10 @@ from retint.engine.ir import Module
 from retint.engine.ir.clone import clone
 from retint.engine.options import Options
 from retint.engine.rules import RuleSet, Settings
-from retint.engine.transforms.manager import DataMap, Manager
+from retint.engine.transforms.manager import DataMap, Manager, Transform
 
 from .keywords import OptionKeywords, SourceKeywords
-from .rules.library import rule_set
+from .rules.library import rule_set, user_files
 from .wgsl import parse_module
 
 
@@ -39,12 +39,16 @@ def _is_bindings(value: object) -> bool:
     )
 
 
+def _is_switches(value: object) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(setting, str | int | float) for setting in value.values())
+
+
 _TEXT = (lambda value: isinstance(value, str), "a string")
-_MAPPING = (lambda value: isinstance(value, Mapping), "a mapping")
 _FLAG = (lambda value: isinstance(value, bool), "True or False")
 _EXPECTED: dict[str, tuple[Callable[[object], bool], str]] = {
     **dict.fromkeys(("entry_point", "shader_model", "glsl_version", "msl_version", "spirv_version"), _TEXT),
-    **dict.fromkeys(("overrides", "polyfills"), _MAPPING),
+    "overrides": (lambda value: isinstance(value, Mapping), "a mapping"),
+    "polyfills": (_is_switches, "a mapping from the names of switches to True, False or a string"),
     "rules": (lambda value: isinstance(value, list | tuple), "a list of paths"),
     "bindings": (_is_bindings, "a mapping from (group, binding) or a name to a number or (space, number)"),
 }
@@ -86,6 +90,9 @@ class Compiler:
         data: DataMap | None = None,
     ) -> Output[str] | Output[bytes]:
         """Changes `module` on the way."""
+        if manager is not None and not isinstance(manager, Transform):
+            raise TypeError(f"pipeline must be a Manager, as retint.pipeline gives, not {type(manager).__name__}")
+        user_files(self.options.rules)  # Here, so that a mistake in one is not blamed on the transform that needs it.
         data = DataMap() if data is None else data
         if dump:
             from retint.engine.ir.dump import dump as as_text

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from retint.engine.diagnostics import CompileError, Diagnostic
+from retint.engine.diagnostics import CompileError, Diagnostic, LineMap
 from retint.engine.rules import Rule
 from retint.engine.verify import prover
 from retint.engine.verify.prover import Attempt, Progress, Proof, prove_rules
@@ -25,6 +25,7 @@ def prove(
     rules_text: str | None = None,
     *,
     filename: str = "<rules>",
+    line_map: LineMap | None = None,
     progress: Progress | None = None,
     jobs: int | None = None,
 ) -> list[Proof]:
@@ -32,7 +33,7 @@ def prove(
 
     `jobs` solvers run at once, by default one a core. `progress(done, total)` is called as rules are finished.
     """
-    rules = builtin_rules() if rules_text is None else parse_rules(rules_text, filename)
+    rules = builtin_rules() if rules_text is None else parse_rules(rules_text, filename, line_map)
     with Solver(jobs) as solver:
         return prove_rules(rules, solver, progress)
 

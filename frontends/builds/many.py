@@ -18,6 +18,8 @@ from .tasks import Outcome, Task
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+_NOT_OPTIONS = {"target": "targets", "filename": "name", "line_map": "line_map"}
+
 
 def compile_many(
     jobs: Iterable[Job | str | os.PathLike[str]],
@@ -37,7 +39,20 @@ def compile_many(
         raise TypeError("'jobs' takes a list of jobs or paths")
     if workers is not None and workers < 1:
         raise ValueError(f"'workers' must be at least 1, not {workers}")
-    return _Build(cache, on_result).run([job if isinstance(job, Job) else Job(job) for job in jobs], executor, workers)
+    if not isinstance(cache, Cache | None):
+        raise TypeError(f"'cache' must be a retint.Cache, not {cache!r}")
+    return _Build(cache, on_result).run(list(map(_as_job, jobs)), executor, workers)
+
+
+def _as_job(job: object) -> Job:
+    if isinstance(job, str | os.PathLike):
+        return Job(job)
+    if not isinstance(job, Job):
+        raise TypeError(f"a job is a path or a retint.Job(name, source, targets, options), not {type(job).__name__}")
+    for keyword, attribute in _NOT_OPTIONS.items():
+        if keyword in job.options:
+            raise TypeError(f"{keyword!r} is no option of a job: give it as Job({attribute}=...)")
+    return job
 
 
 class _Build:
@@ -89,16 +104,17 @@ class _Build:
         return {target: output for target, output in found.items() if output}
 
     def _check_options(self, task: Task) -> None:
-        """Compiles an empty shader, so that wrong options raise here and rules are proved once, not in each worker."""
+        """So that wrong options raise here, and rules are proved once and not in each worker."""
         from .. import api
 
-        options = {name: value for name, value in task.options.items() if name not in ("entry_point", "overrides")}
-        key = repr((task.targets, options))
+        # These two often differ for each job, and only their types are checked.
+        varying = ("entry_point", "overrides")
+        key = repr((task.targets, {name: type(it) if name in varying else it for name, it in task.options.items()}))
         if key not in self._checked:
             self._checked[key] = None
             try:
                 for target in task.targets:
-                    api.check_options(target, **options)
+                    api.check_options(target, **task.options)
             except CompileError as error:
                 self._checked[key] = error
         if refusal := self._checked[key]:

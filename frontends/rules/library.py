@@ -10,6 +10,7 @@ from importlib import import_module
 from os import PathLike
 
 from retint.engine.backends import EXTENSIONS
+from retint.engine.diagnostics import LineMap
 from retint.engine.ir.module import SwitchValue
 from retint.engine.options import Options
 from retint.engine.rules import Rule, RuleSet
@@ -66,17 +67,16 @@ def check_rules(file: RuleFile) -> None:
     check_file(file, lambda name: _switches_with([name], [*builtin_files("core"), file]))
 
 
-@lru_cache(maxsize=32)
-def parse_file(text: str, filename: str = "<rules>") -> RuleFile:
+def parse_file(text: str, filename: str = "<rules>", line_map: LineMap | None = None) -> RuleFile:
     """A user's file, checked in full."""
-    file = RuleFile(read_source(text, filename), builtin_files)
+    file = RuleFile(read_source(text, filename, line_map), builtin_files)
     check_rules(file)
     return file
 
 
-def parse_rules(text: str, filename: str = "<rules>") -> list[Rule]:
+def parse_rules(text: str, filename: str = "<rules>", line_map: LineMap | None = None) -> list[Rule]:
     """The rules, polyfills and bounds of a user's text, in order. Raises a `CompileError` for mistakes in it."""
-    return parse_file(text, filename).rules
+    return parse_file(text, filename, line_map).rules
 
 
 @lru_cache(maxsize=32)

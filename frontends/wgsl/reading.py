@@ -1,6 +1,7 @@
 """The way from a user's text to a module, and from the problems in it to diagnostics."""
 
 import contextlib
+import os
 from collections.abc import Iterable
 
 from retint.engine.diagnostics import CompileError, Diagnostic, LineMap, Severity, Source
@@ -61,6 +62,7 @@ def _check(module: Module, features: Features, uniformity_analysis: bool) -> lis
 
 def read_source(source: str | bytes, filename: str, line_map: LineMap | None = None) -> Source:
     """A file's text without its byte-order mark. Bytes must be UTF-8."""
+    filename = os.fspath(filename)
     if isinstance(source, str):
         return Source(source.removeprefix("\ufeff"), filename, line_map)
     if not isinstance(source, bytes | bytearray):

@@ -109,3 +109,26 @@ def test_the_interpreters_limits_are_restored_even_after_an_error():
     with pytest.raises(retint.CompileError):
         retint.compile("fn")
     assert (sys.getrecursionlimit(), gc.get_threshold()) == before
+
+
+def test_check_gives_the_warnings_of_a_module_under_the_name_of_a_path(tmp_path):
+    [warning] = retint.check(retint.parse("fn f() { return; _ = 1; }", filename=tmp_path / "a.wgsl"))
+    assert (warning.severity, warning.file) == ("warning", str(tmp_path / "a.wgsl"))
+
+
+@pytest.mark.parametrize("keywords", [{"pipeline": [retint.DemoteToHelper()]}, {"polyfills": {"saturate": []}}])
+def test_a_keyword_of_the_wrong_type_is_named(keywords):
+    with pytest.raises(TypeError, match=f"{next(iter(keywords))} must be"):
+        retint.compile(SOURCE, **keywords)
+
+
+def test_a_refuted_rule_is_not_blamed_on_a_transform(tmp_path):
+    (tmp_path / "wrong.rules").write_text("rule wrong(x: u32) { x + 1 => x }")
+    with pytest.raises(retint.CompileError, match="'wrong' is wrong") as raised:
+        retint.compile(SOURCE, rules=[tmp_path / "wrong.rules"])
+    assert "transform" not in str(raised.value)
+
+
+def test_prove_follows_a_line_map():
+    [proof] = retint.prove("rule same(x: u32) { x + 0 => x }", line_map=[("template.rules", 7)])
+    assert (proof.file, proof.line) == ("template.rules", 7)

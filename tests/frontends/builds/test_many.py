@@ -114,3 +114,17 @@ def test_dask_with_a_worker_killed_midway(tmp_path):
         results = retint.compile_many(jobs(48, rules=[rules]), client.get_executor(), on_result=interfere)
     assert not victims
     assert codes(results) == wanted
+
+
+@pytest.mark.parametrize(
+    ("job", "message"),
+    [
+        (("a", source(0)), "a path or a retint.Job"),
+        (retint.Job("a", source(0), options={"target": "msl"}), r"Job\(targets="),
+        (retint.Job("a", source(0), options={"filename": "b"}), r"Job\(name="),
+        (retint.Job("a", source(0), options={"overrides": 3}), "overrides must be a mapping"),
+    ],
+)
+def test_a_malformed_job_raises_with_the_right_form(job, message):
+    with pytest.raises(TypeError, match=message):
+        retint.compile_many([retint.Job("fine", source(0), options={"overrides": {}}), job])
