@@ -10,8 +10,8 @@ from .comparison import ROUTES, disagreements, report
 from .statements import generate
 
 BATCH = 20
-PATIENCE = 600
-"""Seconds for one batch, after which the driver is taken to have hung or crashed."""
+PATIENCE = 300
+"""Seconds for one batch, after which the driver is taken to have hung."""
 
 
 def judge(first, routes):
@@ -22,6 +22,28 @@ def judge(first, routes):
         if culprits[0].seed not in reports:
             reports[culprits[0].seed] = report(route, culprits, first)
     return counts, reports
+
+
+def serve(connection):
+    while True:
+        connection.send(judge(*connection.recv()))
+
+
+class Worker:
+    """A wrong shader can hang or crash a driver, so the work is done in a process that can be replaced."""
+
+    def __init__(self):
+        context = multiprocessing.get_context("spawn")
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(theirs,), daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def judge(self, first, routes):
+        self.connection.send((first, routes))
+        if not self.connection.poll(PATIENCE):
+            raise TimeoutError
+        return self.connection.recv()
 
 
 def main():
@@ -38,25 +60,21 @@ def main():
     each = min(args.routes or len(routes), len(routes))
 
     counts, failures = collections.Counter(), 0
-    # A wrong shader can hang or crash a driver, so the work is done in a process that can be replaced.
-    context = multiprocessing.get_context("spawn")
-    pool = context.Pool(1, maxtasksperchild=50)
+    worker = Worker()
     for number, first in enumerate(range(args.first, args.first + args.count, BATCH)):
         chosen = [routes[(number * each + offset) % len(routes)] for offset in range(each)]
         try:
-            ran, reports = pool.apply_async(judge, (first, chosen)).get(PATIENCE)
+            ran, reports = worker.judge(first, chosen)
             counts.update(ran, programs=BATCH)
-        except multiprocessing.TimeoutError:
-            reports = {
-                first: f"// a hang or crash in the {BATCH} programs from {first}, by {', '.join(map(str, chosen))}"
-            }
-            pool.terminate()
-            pool = context.Pool(1, maxtasksperchild=50)
+        except (EOFError, TimeoutError) as error:
+            what = "a crash" if isinstance(error, EOFError) else "a hang"
+            reports = {first: f"// {what} in the {BATCH} programs from {first}, by {', '.join(map(str, chosen))}"}
+            worker.process.kill()
+            worker = Worker()
         for seed, text in reports.items():
             args.out.mkdir(parents=True, exist_ok=True)
             (args.out / f"{seed}.wgsl").write_text(text)
             print(f"{seed}: {text.splitlines()[0]}")
         failures += len(reports)
         print(f"{failures} failed; ran {dict(counts)}", file=sys.stderr, flush=True)
-    pool.terminate()
     return int(failures > 0)
