@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..analysis.range import Range, constant_range, exactly, full_range
+from ..analysis.range import constant_range, exactly, full_range
 from ..ir import Const, Term, Terms, Value, ops
 from ..rules import Bound, Instance, Native, RuleSet, Signature
 from .folding import evaluate
@@ -49,8 +49,6 @@ class EGraph:
     def __init__(self, terms: Terms, rules: RuleSet, traced: bool = False) -> None:
         self.terms = terms
         self.selection = Selection(rules)
-        self.range_of: Callable[[Value], Range | None] = lambda value: full_range(value.type)
-        """What is known of a loaded integer or bool."""
         self.traced = traced
         self.ids: dict[Value, int] = {}
         self.reach: dict[Value, int] = {}
@@ -112,7 +110,7 @@ class EGraph:
                     operands = "".join([f"\t{ids[arg]}" for arg in value.args])
                     symbol = symbols.operation(Signature.of(value), self.seals.get(value, OPEN))
                     rows.setdefault(f"InN{len(value.args)}", []).append(f"{id}\t{symbol.number}{operands}\n")
-                known = exactly(True) if value in self._assumed else self.range_of(value)
+                known = exactly(True) if value in self._assumed else self.selection.range_of(value)
                 if known and known.low == known.high:
                     constant = symbols.constant(self.terms.filled(value.type, known.low))
                     rows.setdefault("InN0", []).append(f"{id}\t{constant.number}\n")

@@ -57,7 +57,7 @@ class Saturate(Transform):
         graph.seals = dict(seals)
         pins = Pins(Ranges(module, rules)) if use_ranges else None
         if pins:
-            graph.range_of = pins.ranges.anywhere
+            graph.selection.range_of = pins.ranges.anywhere
             pins.locate(values)
 
         prepared = Preparation(graph, pins)

@@ -6,10 +6,11 @@ saturation cheap. A rule that is selected runs on the whole e-graph.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
+from ..analysis.range import Range, full_range
 from ..ir import Const, Op, Param, Term, Value, ops
 from ..rules import Bound, Instance, RuleSet, Signature
 from .encoding import commutes, inner_seal
@@ -27,6 +28,8 @@ class Candidates(NamedTuple):
     instances: tuple[Instance, ...]
     reach: int
     """How many levels of terms their left sides look at."""
+    blind: Candidates | None = None
+    """Those that are left when nothing is known of any operand, if that leaves fewer."""
 
 
 _NONE = Candidates((), 0)
@@ -52,6 +55,20 @@ def _may_fire(instance: Instance, heads: tuple[Head, ...]) -> bool:
 
     patterns = instance.left.args
     return all(map(fits, patterns, heads)) or (commutes(instance.left) and all(map(fits, patterns, heads[::-1])))
+
+
+def _needs_knowledge(instance: Instance) -> bool:
+    """Whether it waits for a condition that operands of which nothing is known cannot decide."""
+    if instance.rule.kind == "polyfill" or instance.rule.tier == "user" or not instance.condition:
+        return False
+    # A float has no range to show the constants within it.
+    return all(isinstance(arg, Param) or full_range(arg.type) for arg in instance.left.args)
+
+
+def _candidates(instances: list[Instance]) -> Candidates:
+    blind = [one for one in instances if not _needs_knowledge(one)]
+    reach = max(map(_reach, instances), default=0)
+    return Candidates(tuple(instances), reach, _candidates(blind) if blind != instances else None)
 
 
 def _reach(instance: Instance) -> int:
@@ -86,9 +103,13 @@ def _sealed_terms(value: Value, seal: Seal, kept: Seal) -> Iterator[tuple[Term, 
 class Selection:
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
+        self.range_of: Callable[[Value], Range | None] = lambda value: full_range(value.type)
+        """What is known of an integer or bool."""
         self.chosen: dict[tuple[Instance | Bound, Seal], None] = {}
         self.complete: set[tuple[Signature, Seal]] = set()
         """The operations whose polyfills are all chosen. Others occur only in conditions, and must not be extracted."""
+        self._polyfilled: set[Value] = set()
+        """The loaded terms that will turn into other operations."""
         self._cache = _caches.setdefault(rules, {})
         if len(self._cache) > MAX_CACHED:
             self._cache.clear()
@@ -98,13 +119,20 @@ class Selection:
         if not self.rules.rewrites(term.op):
             return _NONE
         heads = tuple([_head(arg, in_rule) for arg in term.args])
+        if len(heads) == 1 and term.args[0] in self._polyfilled:
+            heads = (_ANY,)
         key = (term.op, term.type, heads, *[arg.type for arg in term.args])
         found = self._cache.get(key)
         if found is None:
             rooted = self.rules.rewrites_at(Signature.of(term))
-            instances = tuple(one for one in rooted if _may_fire(one, heads))
-            found = self._cache[key] = Candidates(instances, max(map(_reach, instances), default=0))
-        return found
+            found = self._cache[key] = _candidates([one for one in rooted if _may_fire(one, heads)])
+        return found.blind if found.blind and not in_rule and all(map(self._is_unknown, term.args)) else found
+
+    def _is_unknown(self, value: Value) -> bool:
+        """A pin may have been compared with another, whatever its range."""
+        if isinstance(value, Const) or (isinstance(value, Term) and value.op is ops.PIN):
+            return False
+        return self.range_of(value) == full_range(value.type)
 
     def add(self, term: Term, seal: Seal = OPEN, in_rule: bool = False) -> bool:
         """Chooses the rules for `term` and for all that they make. Tells whether any of its own has a condition."""
@@ -113,6 +141,8 @@ class Selection:
         for instance in self.candidates(term, in_rule).instances:
             if seal == OPEN or (seal == KEPT and instance.rule.tier == "target"):
                 conditional |= instance.condition is not None
+                if instance.rule.kind == "polyfill" and not in_rule:
+                    self._polyfilled.add(term)
                 if (instance, seal) not in self.chosen:
                     self._choose(instance, seal)
         return conditional

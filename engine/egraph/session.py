@@ -9,7 +9,6 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from typing import Any
 
 from ..rules import Bound, Instance
@@ -22,25 +21,49 @@ MAX_IDLE_RULES = 250
 """In egglog 13, each loaded rule slows down the loading of the next."""
 
 _threads = threading.local()
-_importing = threading.Lock()
 
 
-@cache
-def _bindings() -> Any:
-    """egglog's extension module alone. The package around it takes thirty times as long to import."""
-    name = "egglog.bindings"
-    with _importing:
-        if name not in sys.modules:
-            package = importlib.util.find_spec("egglog")
-            spec = package and importlib.machinery.PathFinder.find_spec(name, package.submodule_search_locations)
-            if not spec or not spec.loader:
-                raise ModuleNotFoundError("retint needs the package egglog", name=name)
-            module = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            # The module is not left in `sys.modules`, where a later `import egglog` would not bind it to the package.
-            sys.modules.pop(name, None)
-            return module
-    return sys.modules[name]
+class _Extension:
+    """egglog's extension module alone. The package around it takes thirty times as long to import.
+
+    egglog 14 panics if the extension is initialised twice. So threads take turns, and this is also the finder and
+    loader that hands the same module to a later `import egglog`.
+    """
+
+    NAME = "egglog.bindings"
+
+    def __init__(self) -> None:
+        self._module: Any = None
+        self._lock = threading.Lock()
+
+    def get(self) -> Any:
+        with self._lock:
+            self._module = self._module or sys.modules.get(self.NAME) or self._load()
+        return self._module
+
+    def _load(self) -> Any:
+        package = importlib.util.find_spec("egglog")
+        spec = package and importlib.machinery.PathFinder.find_spec(self.NAME, package.submodule_search_locations)
+        if not spec or not spec.loader:
+            raise ModuleNotFoundError("retint needs the package egglog", name=self.NAME)
+        self._module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(self._module)
+        # Left in `sys.modules`, it would not be bound to the package when that is imported.
+        sys.modules.pop(self.NAME, None)
+        sys.meta_path.insert(0, self)
+        return self._module
+
+    def find_spec(self, name: str, path: object, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        return importlib.machinery.ModuleSpec(name, self) if name == self.NAME else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: object) -> Any:
+        return self._module
+
+    def exec_module(self, module: object) -> None:
+        """It has run already."""
+
+
+_extension = _Extension()
 
 
 @contextmanager
@@ -61,7 +84,7 @@ def _scratch_file() -> Iterator[tuple[int, str]]:
 
 class Session:
     def __init__(self) -> None:
-        self.egraph = _bindings().EGraph()
+        self.egraph = _extension.get().EGraph()
         self.symbols = Symbols()
         self.instances: list[Instance | Bound] = []
         """By the number that their egglog rules carry."""
