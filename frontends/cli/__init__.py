@@ -23,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Looking for garbage, while starting and again at exit, would take a tenth of a small compile.
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        # Otherwise a build's workers would import a `random.py` or `select.py` that lies in the current folder.
+        os.environ["PYTHONSAFEPATH"] = "1"
     prepare_streams()
     args = parse_arguments(arguments)
     try:

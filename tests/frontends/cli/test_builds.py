@@ -177,3 +177,10 @@ def test_the_pre_commit_hook(project, monkeypatch):
 def test_the_python_example(capsys):
     exec(code_blocks("builds.md", "python")[0], {})
     assert capsys.readouterr().out.startswith("double[TYPE=f32,WIDTH=32] ['spirv', 'msl']\n")
+
+
+def test_workers_import_nothing_from_the_current_folder():
+    Path("select.py").write_text("raise SystemExit('the wrong select')")
+    command = [sys.executable, "-P", "-c", "import sys, retint.cli; sys.exit(retint.cli.main())"]
+    ran = subprocess.run([*command, "compile", "shaders", "-j2", "--out-dir", "out"], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr.count("\n")) == (0, 1), ran.stderr
