@@ -145,7 +145,8 @@ def main(arguments=None):
     parser.add_argument("--runs", type=int, default=25)
     args = parser.parse_args(arguments)
     select_tools(args.tools)
-    report({name: typical(name) for name in args.kernels}, bool(args.tools), args.runs)
+    workloads = typical()
+    report({name: workloads[name] for name in args.kernels}, bool(args.tools), args.runs)
 
 
 if __name__ == "__main__":

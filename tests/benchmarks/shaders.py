@@ -3,6 +3,9 @@
 from itertools import count, cycle
 from string import Template
 
+LINES = (20, 100, 1000, 10_000, 50_000)
+MAX_EQUIVALENCE_LINES = 1000
+
 _HEADER = """\
 struct Light { position: vec3f, range: f32, colour: vec3f, power: f32 }
 struct Scene { view: mat4x4f, eye: vec3f, dt: f32, size: vec2u, lights: u32, seed: u32 }

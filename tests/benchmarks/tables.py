@@ -14,8 +14,10 @@ def _print_row(cells):
     print("|", " | ".join(map(_text, cells)), "|", flush=True)
 
 
+def number(value):
+    """With two or three significant digits, which is all that timings have."""
+    return f"{value:,.{0 if value >= 20 else 1 if value >= 2 else 2}f}"
+
+
 def _text(cell):
-    """Floats get two or three significant digits, which is all that timings have."""
-    if isinstance(cell, float):
-        return f"{cell:,.{0 if cell >= 20 else 1 if cell >= 2 else 2}f}"
-    return f"{cell:,}" if isinstance(cell, int) else cell
+    return number(cell) if isinstance(cell, float) else f"{cell:,}" if isinstance(cell, int) else cell

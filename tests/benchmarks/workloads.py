@@ -27,9 +27,12 @@ def _uniform(*fields):
     return np.array([np.float32(field).view("u4") if isinstance(field, float) else field for field in fields], "u4")
 
 
-def typical(name):
-    """Every index is in range, and the dispatch takes lavapipe a few milliseconds."""
-    random = np.random.default_rng(1)
+def typical():
+    """By kernel. Every index is in range, and a dispatch takes lavapipe a few milliseconds."""
+    random, found, n = np.random.default_rng(1), {}, 2**18
+
+    def add(name, *workgroups, **resources):
+        found[name] = Workload(KERNELS[name], resources, workgroups)
 
     def floats(*shape):
         return random.random(shape, np.float32)
@@ -37,58 +40,22 @@ def typical(name):
     def words(count, below=2**32):
         return random.integers(below, size=count, dtype=np.uint32)
 
-    def zeros(count, type="f4"):
-        return np.zeros(count, type)
-
-    n = 2**18
-    workgroups, resources = {
-        "blur": lambda: (n // 64, dict(source=floats(n + 4), blurred=zeros(n), taps=floats(12))),
-        "fluid_step": lambda: (
-            n // 64,
-            dict(velocity=floats(n, 2), pressure=floats(n), next=zeros(4 * n), grid=_uniform(512, 512, 2.0, 0, 0.9, 0)),
-        ),
-        "fractal": lambda: (
-            n // 256,
-            dict(image=zeros(n // 4, "u4"), view=_uniform(-0.5, 0.0, 2.5, 200, 256, 256, 4.0, 0.0, 0, 0)),
-        ),
-        "histogram": lambda: (
-            256,
-            dict(pixels=words(4 * n), bins=zeros(64, "u4"), settings=_uniform(4 * n, 1, 1.0, 0)),
-        ),
-        "n_body": lambda: (
-            32,
-            dict(positions=floats(2048, 4), velocities=floats(2048, 4), simulation=_uniform(2048, 0.01, 0.1, 0.99)),
-        ),
-        "path_coverage": lambda: (
-            1024,
-            dict(
-                segments=floats(4096, 4) * 512,
-                tiles=np.stack([words(1024, 4064), words(1024, 32)], axis=1),
-                image=zeros(n, "u4"),
-                config=_uniform(32, 32, 4096, 1, 0x336699, 512),
-            ),
-        ),
-        "prefix_sum": lambda: (n // 128, dict(values=words(n), sums=zeros(n, "u4"), totals=zeros(n // 128, "u4"))),
-        "sparse_product": lambda: (
-            n // 256,
-            dict(
-                starts=np.sort(words(n // 4 + 1, n - 16)),
-                columns=words(n, n),
-                weights=np.sort(floats(n)),
-                buckets=zeros(n // 4, "u4"),
-            ),
-        ),
-        "tiled_product": lambda: (
-            (10, 10),
-            dict(
-                left=floats(160, 160),
-                right=floats(160, 160),
-                product=zeros((160, 160)),
-                shape=_uniform(160, 160, 160, 1.0),
-            ),
-        ),
-    }[name]()
-    return Workload(KERNELS[name], resources, tuple(map(int, np.atleast_1d(workgroups))))
+    add("blur", n // 64, source=floats(n + 4), blurred=floats(n), taps=floats(12))
+    grid = _uniform(512, 512, 2.0, 0.0, 0.9, 0.0)
+    add("fluid_step", n // 64, velocity=floats(n, 2), pressure=floats(n), next=floats(n, 4), grid=grid)
+    add("fractal", 1024, image=words(256 * 256), view=_uniform(-0.5, 0.0, 2.5, 200, 256, 256, 4.0, 0.0, 0, 0))
+    add("histogram", 256, pixels=words(4 * n), bins=words(64, 1), settings=_uniform(4 * n, 1, 1.0, 0.0))
+    simulation = _uniform(2048, 0.01, 0.1, 0.99)
+    add("n_body", 32, positions=floats(2048, 4), velocities=floats(2048, 4), simulation=simulation)
+    tiles = np.stack([words(1024, 4064), words(1024, 32)], axis=1)
+    config = _uniform(32, 32, 4096, 1, 0x336699, 512)
+    add("path_coverage", 1024, segments=floats(4096, 4) * 512, tiles=tiles, image=words(n), config=config)
+    add("prefix_sum", n // 128, values=words(n), sums=words(n), totals=words(n // 128))
+    starts, weights = np.sort(words(n // 4 + 1, n - 16)), np.sort(floats(n))
+    add("sparse_product", n // 256, starts=starts, columns=words(n, n), weights=weights, buckets=words(n // 4))
+    left, right, product = floats(3, 160, 160)
+    add("tiled_product", 10, 10, left=left, right=right, product=product, shape=_uniform(160, 160, 160, 1.0))
+    return found
 
 
 def hostile(source, seed):
