@@ -59,7 +59,8 @@ class _Oracle(Concrete):
                 raise _Indeterminate
             if name in TRANSCENDENTAL:
                 # WGSL promises an accuracy only for moderate arguments, and none for atan2 at the origin.
-                if max(map(abs, args)) > math.pi or (name == "atan2" and not any(args)):
+                limit = math.pi if name in ("sin", "cos", "tan") else 8
+                if max(map(abs, args)) > limit or (name == "atan2" and not any(args)):
                     raise _Indeterminate
                 self.error += max(abs(result), 1) * 2.0**-8
             elif name in _ROUNDED:
