@@ -176,6 +176,7 @@ class Context(ABC):
             except EvaluationError as error:
                 self.fault(error.message, at)
                 return self.terms.zero(type)
+            result.name = result.name or value.name
             self._conversions[value, type] = result
         return result
 

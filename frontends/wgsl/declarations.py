@@ -48,6 +48,8 @@ def constant(cx: Context, node: ast.Declaration) -> Const:
     type, value = typed_initialiser(cx, node, early=True)
     check_value_type(cx, type, node.name)
     assert isinstance(value, Const)
+    if isinstance(type, Array | Struct) and value.data is not None:  # A printer may declare these, and needs a name.
+        value.name = value.name or node.name.text
     return value
 
 

@@ -132,3 +132,11 @@ def test_a_refuted_rule_is_not_blamed_on_a_transform(tmp_path):
 def test_prove_follows_a_line_map():
     [proof] = retint.prove("rule same(x: u32) { x + 0 => x }", line_map=[("template.rules", 7)])
     assert (proof.file, proof.line) == ("template.rules", 7)
+
+
+@pytest.mark.parametrize("target", ["hlsl", "glsl", "msl", "wgsl"])
+def test_a_constant_array_keeps_its_name(target):
+    tables = """const PRIMES = array(2, 3, 5, 7, 11, 13, 17, 19, 23);
+    const MASKS = array(1u, 3, 7, 15, 31, 63, 127, 255, 511);"""
+    code = retint.compile(kernel("output[0] = u32(PRIMES[a] + PRIMES[b]) + MASKS[b] + MASKS[c];") + tables, target).code
+    assert code.count("PRIMES") == code.count("MASKS") == 3
