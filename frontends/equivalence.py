@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Unpack
 
-from retint.engine.diagnostics import LineMap
 from retint.engine.ir import Terms, Value
 from retint.engine.options import Options
 from retint.engine.recursion import deep_recursion
 from retint.engine.verify.equivalence import Counterexample, Equivalence, Problem, Side, compare, roots
 
+from .keywords import SourceKeywords
 from .running import Shader, as_module, find_function
 
 __all__ = ["Counterexample", "Equivalence", "equivalent"]
@@ -22,18 +23,16 @@ def equivalent(
     entry_point: str | None = None,
     function: str | None = None,
     overrides: Mapping[str | int, float] | None = None,
-    filename: tuple[str, str] = ("<before>", "<after>"),
-    line_map: tuple[LineMap | None, LineMap | None] = (None, None),
+    **reading: Unpack[SourceKeywords],
 ) -> Equivalence:
     """Whether `after` does only what `before` may do, for every input.
 
     Without a name it compares every entry point, or every function if there are none. An override that is given no
-    value stands for every value. `filename` and `line_map` have an item for each side.
+    value stands for every value. `reading` is for both sides: to give each its own `filename`, pass parsed modules.
     """
     with deep_recursion():
-        first, second = (
-            as_module(shader, filename[k], line_map[k], overrides) for k, shader in enumerate((before, after))
-        )
+        first = as_module(before, overrides, {"filename": "<before>", **reading})
+        second = as_module(after, overrides, {"filename": "<after>", **reading})
         if entry_point is not None or function is not None:
             pairs = [(find_function(first, entry_point, function), find_function(second, entry_point, function))]
         elif len(first.entry_points) == len(second.entry_points) == 1:

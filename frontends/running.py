@@ -7,9 +7,8 @@ import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
-from retint.engine.diagnostics import LineMap
 from retint.engine.ir import Function, Module, Type
 from retint.engine.ir import types as ir
 from retint.engine.recursion import deep_recursion
@@ -22,6 +21,7 @@ from retint.engine.verify.interpreter.invocation import Invocation
 from retint.engine.verify.interpreter.memory import Memory, Place
 from retint.engine.verify.interpreter.textures import padded
 
+from .keywords import SourceKeywords
 from .wgsl import parse_module
 from .wgsl.problems import one_of, suggestion
 
@@ -45,10 +45,8 @@ class Run:
     """For each of those: whether it was discarded, which makes its result None."""
 
 
-def as_module(
-    shader: Shader, filename: str, line_map: LineMap | None, overrides: Mapping[str | int, float] | None
-) -> Module:
-    module = shader if isinstance(shader, Module) else parse_module(shader, filename=filename, line_map=line_map)
+def as_module(shader: Shader, overrides: Mapping[str | int, float] | None, reading: SourceKeywords) -> Module:
+    module = shader if isinstance(shader, Module) else parse_module(shader, **reading)
     return SubstituteOverrides(overrides, keep_unset=True).run(module).module if overrides else module
 
 
@@ -81,8 +79,7 @@ def run(
     overrides: Mapping[str | int, float] | None = None,
     subgroup_size: int = 4,
     max_steps: int = 50_000_000,
-    filename: str = "<source>",
-    line_map: LineMap | None = None,
+    **reading: Unpack[SourceKeywords],
 ) -> Run:
     """Runs an entry point or a function in the reference interpreter. What is passed in is never changed.
 
@@ -92,7 +89,7 @@ def run(
     if subgroup_size not in (4, 8, 16, 32, 64, 128):
         raise ValueError("'subgroup_size' must be a power of two from 4 to 128")
     with deep_recursion():
-        module = as_module(source, filename, line_map, overrides)
+        module = as_module(source, overrides, reading)
         chosen = find_function(module, entry_point, function)
         given = _Given(module, chosen, resources or {}, inputs or {})
         machine = Machine(chosen, Launch(given.resource, given.input, lambda _: None, max_steps, subgroup_size))

@@ -53,6 +53,8 @@ def compare(problem: Problem, equal_terms: TermTest | None = None) -> Equivalenc
     """`equal_terms` may prove pairs of pure terms equal more cheaply than the solver."""
     if problem.before.function.stage != problem.after.function.stage:
         return Equivalence("unknown", "the two functions are of different stages")
+    if repr(problem.before.function.subgroup_size) != repr(problem.after.function.subgroup_size):
+        return Equivalence("unknown", "the two functions ask for different subgroup sizes")
     if (differing := differing_terms(problem)) is not None:
         if not differing[1]:
             return Equivalence("equivalent", "the two sides are the same but for their names")

@@ -56,8 +56,10 @@ class Problem:
 
     @cached_property
     def is_collective(self) -> bool:
-        """Whether an invocation depends on the others of its workgroup or quad."""
-        return any(inst.op.effects & ops.CONVERGENT for side in (self.before, self.after) for inst in side.instructions)
+        """Whether one invocation alone says nothing: it depends on others, or may have no counterpart."""
+        sides = (self.before, self.after)
+        first, second = ([getattr(extent, "data", None) for extent in side.function.workgroup_size] for side in sides)
+        return first != second or any(inst.op.effects & ops.CONVERGENT for side in sides for inst in side.instructions)
 
     @cached_property
     def private_workgroup_memory(self) -> set[str]:

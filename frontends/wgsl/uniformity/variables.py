@@ -10,12 +10,14 @@ from .graph import Node
 class Join:
     """A point that several paths lead to. It looks only at what has been assigned since the last path arrived."""
 
-    __slots__ = ("assigned", "before", "merged", "reached")
+    __slots__ = ("assigned", "before", "changed", "merged", "reached")
 
     def __init__(self) -> None:
         self.before: dict[Value, Node] = {}
         """What each variable that has been assigned held when the statement began."""
         self.assigned: dict[Value, None] = {}
+        self.changed: dict[Value, None] = {}
+        """Those assigned since a path last arrived, and since the walk last went back to the start."""
         self.merged: dict[Value, Node] = {}
         self.reached = False
 
@@ -30,7 +32,7 @@ class Variables:
     def assign(self, variable: Value, node: Node) -> None:
         for join in self.joins.values():
             join.before.setdefault(variable, self.values[variable])
-            join.assigned[variable] = None
+            join.assigned[variable] = join.changed[variable] = None
         self.values[variable] = node
 
     def arrive(self, kind: str) -> None:
@@ -44,9 +46,10 @@ class Variables:
 
     def rewind(self, join: Join) -> None:
         """Goes back to the start of the statement, to follow another of its branches."""
-        for variable, node in join.before.items():
-            if self.values[variable] is not node:
-                self.assign(variable, node)
+        for variable in join.changed:
+            if self.values[variable] is not join.before[variable]:
+                self.assign(variable, join.before[variable])
+        join.changed.clear()
 
     def open(self, kind: str) -> dict[str, Join]:
         """Starts a join, and gives what `close` needs."""

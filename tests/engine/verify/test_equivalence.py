@@ -114,6 +114,7 @@ DIFFERENT = {
         "dpdx",
     ),
     "discard on the edge": (fragment("if uv.x «<‖<=» 0.25 { discard; } return vec4f(1);"), "discarded only after"),
+    "size of the workgroup": (compute("out[i] = 77;").replace("size(4)", "size(«4‖6»)"), r"out\[[45]\] is 0 before"),
     "default of an override": (compute("out[0] = n;", "override n = «3u‖4u»;"), "3 before and 4 after"),
 }
 
@@ -163,7 +164,7 @@ def test_pair(path):
 def test_counterexample_is_small_names_its_place_and_can_be_run():
     before, after = sides(compute("out[0] = 1;\nif a[2] «>‖>=» 1000 {\n  out[3] = 9;\n}"))
 
-    found = retint.equivalent(before, after, filename=("old.wgsl", "new.wgsl")).counterexample
+    found = retint.equivalent(before, retint.parse(after, filename="new.wgsl"), filename="old.wgsl").counterexample
 
     assert found.message == "out[3] is 0 before and 9 after"
     assert (found.before, found.after.file, found.after.source_line) == (None, "new.wgsl", "  out[3] = 9;")
