@@ -15,7 +15,8 @@ _KEYWORDS_AND_TYPES = """
     constant device fragment kernel object_data ray_data thread threadgroup threadgroup_imageblock vertex
     access address array array_ref atomic bias border_color command_buffer compare_func component compute_command coord
     fast filter fixed_array gradient2d gradient3d gradientcube imageblock interpolant interpolation level lod_clamp
-    mag_filter matrix max_anisotropy mem_flags mesh metal min_filter min_lod_clamp mip_filter packed_vec
+    mag_filter matrix max_anisotropy mem_flags memory_order memory_scope mesh metal min_filter min_lod_clamp
+    mip_filter packed_vec simd simdgroup
     patch_control_point precise primitive_type ptrdiff_t r_address raytracing render_command s_address sampler size_t
     t_address topology uniform vec visible_function_table numeric_limits enable_if conditional
     HUGE_VALF HUGE_VALH INFINITY MAXFLOAT MAXHALF NAN"""

@@ -1,10 +1,13 @@
 """Metal output: its layouts and kernels run on the CPU, and the rest is checked by the stand-in compiler."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import retint
-from tests.support import check_output, run, validate
+from tests.support import check_output, metal_device, run, validate
 from tests.support.metal_interface import entry_parameters
 
 TYPES = """
@@ -267,3 +270,27 @@ def test_a_fixed_subgroup_size_gets_a_warning():
 def test_a_version_before_2_3_is_refused():
     with pytest.raises(ValueError, match="msl_version"):
         retint.compile("@compute @workgroup_size(1) fn main() {}", target="msl", msl_version="2.1")
+
+
+def test_names_that_the_library_declares_can_name_structs():
+    library = Path(metal_device.__file__).with_name("metal")
+    text = re.sub(r'//.*|".*"', "", "".join(path.read_text() for path in sorted(library.glob("metal_*"))))
+    names = [name for name in dict.fromkeys(re.findall(r"\b[a-zA-Z]\w+", text)) if is_identifier(name)]
+    structs = "".join(f"struct {name} {{ zz: u32 }}" for name in names)
+    members = ", ".join(f"m{number}: {name}" for number, name in enumerate(names))
+
+    assert "memory_order" in names
+    validate(
+        f"""{structs} struct Everything {{ {members} }}
+        @group(0) @binding(0) var<storage> everything: Everything;
+        @fragment fn entry() -> @location(0) u32 {{ return everything.m0.zz; }}""",
+        "msl",
+    )
+
+
+def is_identifier(name):
+    try:
+        retint.check(f"const {name} = 0;")
+    except retint.CompileError:
+        return False
+    return True
