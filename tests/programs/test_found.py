@@ -16,11 +16,13 @@ struct Inner { a: i32, w: array<u32, 2> }
         let items = array(Inner(i, array(input[0], input[1])), Inner());
         output[3] += items[input[0]].w[i];
     }
+    let x = f32(input[1]);
+    output[4] = u32((transpose(mat3x2f(x, 2, 3, 4, 5, 6)) * transpose(mat2x2f(x, 10, 100, 1000)))[1][2]);
 }
 """
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_literal_bit_fields_nested_conversions_and_nested_aggregates(target):
-    found = run(SHADER, target, {"input": [0, 17], "output": [0] * 4})["output"].tolist()
-    assert found == [0xFFFFFFFF, 0xB0000, 2**32 - 17, 17]
+def test_forms_that_compilers_downstream_got_wrong(target):
+    found = run(SHADER, target, {"input": [0, 17], "output": [0] * 5})["output"].tolist()
+    assert found == [0xFFFFFFFF, 0xB0000, 2**32 - 17, 17, 6050]

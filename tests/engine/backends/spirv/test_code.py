@@ -130,12 +130,3 @@ def test_early_returns_become_nesting_where_that_needs_no_flag(body, returns, wa
     source = kernel(calls, f"fn pick(x: u32) -> u32 {{ {body} return 7u; }}")
     assert outputs(source, [0, 1, 2], 4, optimise=False) == wanted
     assert spirv_dis(validate(source, "spirv", optimise=False).code).count("OpReturnValue") == returns
-
-
-def test_a_product_of_transposes_runs():
-    body = """
-        let x = f32(input[0]);
-        let product = transpose(mat3x2f(x, 2, 3, 4, 5, 6)) * transpose(mat2x2f(x, 10, 100, 1000));
-        output[0] = u32(product[1][2]);
-    """
-    assert outputs(kernel(body), [1], 1, optimise=False) == [6050]
