@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 
 from ..ir import Global, Module
@@ -17,6 +17,8 @@ from .target import Binding
 
 Slots = dict[Global, tuple[int, int]]
 """The space and the number of each resource."""
+
+_ADDED_BUFFERS = ("retint_uniforms", "retint_buffer_sizes")
 
 
 def resource_kind(variable: Global) -> str | None:
@@ -40,6 +42,8 @@ def assign_slots(
     Slots clash only within a `namespace`, and a resource in none takes no slot. Resources that went with other entry
     points keep their slots free, so that stages compiled apart agree.
     """
+    if chosen:
+        _warn_of_unknown_keys(module, [*Declared.of(module, data).globals, *module.globals], chosen)
     present = {
         variable: kind for variable in module.globals if resource_kind(variable) and (kind := namespace(variable))
     }
@@ -72,6 +76,29 @@ def assign_slots(
     if len({(kinds[variable], slot) for variable, slot in slots.items()}) < len(slots):
         _refuse_clashes(module, slots, kinds)
     return slots
+
+
+def _warn_of_unknown_keys(module: Module, variables: list[Global], keys: Iterable[tuple[int, int] | str]) -> None:
+    """A key for another entry point or target is no mistake, since one table may serve them all."""
+    resources = [variable for variable in variables if resource_kind(variable)]
+    names = [*_ADDED_BUFFERS, *(variable.name or "" for variable in resources)]
+    samplers = [variable.name for variable in resources if isinstance(variable.type, Sampler)]
+    for variable in resources:
+        if isinstance(variable.type, Texture):
+            suffixes = [*samplers, *(("plane1", "params") if variable.type.external else ())]
+            names += [f"{variable.name}_{suffix}" for suffix in suffixes]
+    known = {*names, *(variable.binding for variable in resources)}
+    for key in keys:
+        if key in known:
+            continue
+        if isinstance(key, str):
+            from difflib import get_close_matches
+
+            what = repr(key) + "".join(f" (did you mean {near!r}?)" for near in get_close_matches(key, names, 1))
+        else:
+            what = "@group({}) @binding({})".format(*key)
+        message = f"a slot is given for {what}, but the module has no such resource"
+        module.warnings.append(module.source.diagnostic("warning", message, None))
 
 
 def _refuse_clashes(module: Module, slots: Slots, kinds: Mapping[Global, str]) -> None:

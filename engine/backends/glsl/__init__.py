@@ -9,6 +9,7 @@ from ...transforms.manager import DataMap, Transform
 from ...transforms.pointer_parameters import DirectVariableAccess
 from ...transforms.preserve_padding import PreservePadding
 from ...transforms.sampling_ranges import ClampSamplingArguments
+from ...transforms.single_entry_point import Declared
 from ...transforms.uniform_loads import DecomposeUniformLoads
 from ...transforms.usage import RemoveUnused
 from ..target import Output, Target
@@ -42,6 +43,7 @@ def _lowering(options: Options) -> list[Transform]:
 
 
 def _emit(module: Module, options: Options, data: DataMap) -> Output[str]:
+    data.add(Declared.of(module, data))
     RemoveUnused().apply(module, data)
     resources = Resources(module, data, options.bindings)
     printer = GlslPrinter(module, resources, options.glsl_version)
