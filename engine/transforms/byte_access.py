@@ -24,11 +24,19 @@ def smallest_size(type: Type) -> int:
 
 
 def _member_name(place: Value) -> str | None:
-    if isinstance(place, Term) and place.op is ops.ACCESS:
-        struct, index = getattr(place.args[0].type, "store", None), place.args[1]
+    """That of the innermost member that the place is in."""
+    while isinstance(place, Term) and place.op is ops.ACCESS:
+        place, index = place.args
+        struct = getattr(place.type, "store", None)
         if isinstance(struct, Struct) and isinstance(index, Const):
             return str(struct.members[index.data].name)
     return None
+
+
+def _named(value: Value, name: str | None) -> Value:
+    if isinstance(value, Node):
+        value.name = value.name or name
+    return value
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,10 +122,7 @@ class ByteAccess(ABC):
             return None
         address = self._address(builder, place)
         if node.op is ops.LOAD:
-            value = self._load_any(builder, address, node.type)
-            if isinstance(value, Node) and not node.name:
-                value.name = value.name or _member_name(place)
-            return value
+            return _named(self._load_any(builder, address, node.type), node.name or _member_name(place))
         if node.op is ops.STORE:
             self._store_any(builder, address, node.args[1])
             return node
@@ -131,8 +136,8 @@ class ByteAccess(ABC):
             value = self._load_any(builder, address, node.type)
             builder.builtin("workgroupBarrier", VOID)
             return value
-        assert isinstance(node, Inst)
-        return self.other(builder, node, address)
+        # Any other term is the work of an earlier subclass, and already in bytes.
+        return self.other(builder, node, address) if isinstance(node, Inst) else None
 
     def _end(self, builder: Builder, address: Address) -> Value:
         return address.end or self.size(builder, address.variable)
@@ -170,6 +175,8 @@ class ByteAccess(ABC):
         assert count is not None
         if isinstance(type, Struct | Matrix) or (count <= 4 and type.child().scalar):
             parts = [self._load_any(builder, address.child(builder, type, n), type.child(n)) for n in range(count)]
+            if isinstance(type, Struct):
+                parts = [_named(value, member.name) for value, member in zip(parts, type.members, strict=True)]
             return builder.construct(type, *parts)
         copy = builder.var("elements", type)
         with builder.counting(builder.terms.u32(0), count) as index:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..ir import Builder, Global, Module, Type, Value, ops
+from ..ir import Builder, Const, Global, Module, Term, Type, Value, ops
 from ..ir.types import (
     F16,
     U32,
@@ -147,8 +147,16 @@ def _unit(builder: Builder, address: Address, size: int) -> Value:
         return builder.terms.u32(address.constant // size)
     if address.alignment < size:
         return builder.binary(ops.SHR, address.bytes(builder), size.bit_length() - 1)
-    whole = builder.binary(ops.SHR, address.offset, size.bit_length() - 1)
-    return arithmetic(builder, ops.ADD, whole, address.constant // size)
+    return arithmetic(builder, ops.ADD, _divided(builder, address.offset, size), address.constant // size)
+
+
+def _divided(builder: Builder, offset: Value, size: int) -> Value:
+    """An address's offset in units of `size`. It is a sum of distances, each of which is a multiple of that."""
+    if isinstance(offset, Term) and offset.op is ops.ADD:
+        return builder.binary(ops.ADD, *(_divided(builder, distance, size) for distance in offset.args))
+    if isinstance(offset, Term) and offset.op is ops.MUL and isinstance(stride := offset.args[1], Const):
+        return arithmetic(builder, ops.MUL, offset.args[0], stride.data // size)
+    return builder.binary(ops.SHR, offset, size.bit_length() - 1)
 
 
 def _position(builder: Builder, address: Address, size: int, piece: int) -> Value:

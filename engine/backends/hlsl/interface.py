@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
-from ...ir import Function, Module, Param, Term, Value, ops
+from ...ir import Const, Function, Module, Param, Term, Value, ops
 from ...ir.types import F32, IO, U32, Member, Struct, Type, child_count, vector
 from ...ir.walk import Substitution, instructions
 from ...transforms.added_uniforms import added_uniform
@@ -17,6 +18,7 @@ from .waves import number_subgroups
 _VEC4F = vector(F32, 4)
 _REGISTERS = 31
 """Direct3D has 32 between stages, of which the position takes one."""
+_MAX_INVOCATIONS, _MAX_DEPTH = 1024, 64
 _OFFSETS = {"vertex_index": "first_vertex", "instance_index": "first_instance"}
 _WAVE_QUERIES = {
     "subgroup_invocation_id": Spelled("hlsl.lane_index", "WaveGetLaneIndex()", ops.CONVERGENT),
@@ -129,10 +131,24 @@ class Direct3DEntryPointIO(CanonicalizeEntryPointIO):
     def apply(self, module: Module, data: DataMap) -> None:
         super().apply(module, data)
         for function in module.entry_points:
+            _check_limits(module, function)
             if function.stage == "vertex":
                 _put_position_first(module, function)
             elif function.stage == "fragment" and function.params and isinstance(function.params[0].type, Struct):
                 _align_fragment_inputs(module, function)
+
+
+def _check_limits(module: Module, function: Function) -> None:
+    """DXC crashes on too many registers, and of too large a workgroup says only that it has no size."""
+    sizes = [size.data for size in function.workgroup_size if isinstance(size, Const)]
+    if len(sizes) == 3 and (math.prod(sizes) > _MAX_INVOCATIONS or sizes[2] > _MAX_DEPTH):
+        limit = f"Direct3D allows a workgroup {_MAX_INVOCATIONS} invocations and a z of {_MAX_DEPTH}"
+        raise module.source.error(f"{limit}, and this one is {' x '.join(map(str, sizes))}", function.span)
+    between_stages = [function.result] if function.stage == "vertex" else [param.type for param in function.params]
+    for member in (member for type in between_stages for member in _members(type)):
+        if _location(member) >= _REGISTERS:
+            message = f"Direct3D passes locations 0 to {_REGISTERS - 1} between stages, and this is {_location(member)}"
+            raise module.source.error(message, member.span or function.span)
 
 
 def _has_position(stage: Stage) -> bool:

@@ -85,6 +85,8 @@ class DecomposeMemoryAccess(Transform):
     keeps_meaning = False
 
     def apply(self, module: Module, data: DataMap) -> None:
+        if DecomposeMemoryAccess in module.history:
+            return
         if buffers := _storage(module):
             _ByteAddressBuffers(module, buffers).run()
             for variable in buffers:

@@ -33,6 +33,7 @@ from .textures import is_writable, texture_type
 
 _SCALARS: dict[Type, str] = {BOOL: "bool", I32: "int", U32: "uint", F32: "float", F16: "half", VOID: "void"}
 _REINTERPRETATIONS: dict[Type | None, str] = {I32: "asint", U32: "asuint", F32: "asfloat"}
+_RETYPING = (ops.BITCAST, ops.CONSTRUCT, ops.INDEX)
 _SCALAR_CONVERSION = "{type}({0})"
 
 
@@ -52,6 +53,17 @@ def register_class(variable: Global) -> str | None:
 
 def _is_aggregate(type: Type) -> bool:
     return isinstance(type, Array | Struct)
+
+
+def _is_buffer_read(value: Value) -> bool:
+    """Whether it only reads words of a buffer, and gives them a type."""
+    if not isinstance(value, Node) or not value.args:
+        return False
+    if value.op in _RETYPING or isinstance(value.op, ops.Swizzle):
+        parts = value.args if value.op is ops.CONSTRUCT else value.args[:1]
+        return not _is_aggregate(value.type) and all(map(_is_buffer_read, parts))
+    space = getattr(value.args[0].type, "space", None)
+    return space in ("uniform", "immediate", "storage") and value.op.effects == ops.READS
 
 
 class HlslPrinter(CPrinter):
@@ -156,6 +168,23 @@ class HlslPrinter(CPrinter):
     def loop_attribute(self, loop: Loop) -> str:
         """FXC insists on unrolling a loop that takes derivatives, and fails if it cannot, unless told not to."""
         return "[loop] " if self._is_fxc and self.plan.is_convergent(loop) else ""
+
+    # Reads of buffers, whose offsets tell a reader nothing
+
+    def expr(self, value: Value) -> Expr:
+        text, form = super().expr(value)
+        if value.name and value not in self.known and _is_buffer_read(value):
+            return self._label(value.name) + text, form
+        return text, form
+
+    def _label(self, name: str) -> str:
+        return f"/*{self.reserved.legal_stem(name)}*/ "
+
+    def declaration(self, name: str, type: Type, value: Value | None, variable: bool) -> str:
+        text = super().declaration(name, type, value, variable)
+        if value and value.name and name.startswith(value.name) and _is_buffer_read(value):
+            return text.replace(self._label(value.name), "", 1)
+        return text
 
     # Arrays and structs, which HLSL can build only in a declaration
 

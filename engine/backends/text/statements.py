@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from ...ir import Block, Const, Function, If, Inst, Loop, Module, Node, Switch, Term, Value, ops
+from ...ir import Block, Call, Const, Function, If, Inst, Loop, Module, Node, Switch, Term, Value, ops
 from ...ir.types import VOID, Matrix, Pointer, Struct, Type
 from ...ir.walk import jumps
 from .expressions import ExpressionPrinter
@@ -46,7 +46,18 @@ def name_hint(value: Value) -> str:
             value, index = value.args
             if isinstance(value.type, Pointer) and isinstance(value.type.store, Struct) and isinstance(index, Const):
                 return value.type.store.members[index.data].name
-    return value.name or "v"
+    return value.name or _derived_name(value)
+
+
+def _derived_name(value: Value) -> str:
+    """For what the source left without a name."""
+    if isinstance(value, Call):
+        return f"{value.callee.name}_result"
+    if isinstance(value, Term) and value.op is ops.INDEX:
+        whole, index = value.args
+        if isinstance(whole.type, Struct) and isinstance(index, Const):
+            return whole.type.members[index.data].name
+    return "v"
 
 
 class Printer(ExpressionPrinter):

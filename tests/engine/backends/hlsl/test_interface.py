@@ -56,7 +56,7 @@ def test_first_vertex_and_instance_come_from_the_host():
 
     [added] = output.bindings["main"]
     assert [(field.name, field.offset) for field in added.layout] == [("first_vertex", 0), ("first_instance", 4)]
-    assert re.search(r"float\(v \+ \S+\.x\), float\(i \+ \S+\.y\)", output.code)
+    assert re.search(r"v \+ /\*first_vertex\*/ \S+\.x\), float\(i \+ /\*first_instance\*/ \S+\.y", output.code)
 
 
 @pytest.mark.parametrize(
@@ -105,3 +105,19 @@ def test_subgroups_are_numbered_and_scanned():
 
     assert sorted(found[:, 0]) == list(range(32))
     assert found[:, 1:].tolist() == [[32, 2, 1]] * 32
+
+
+OUTPUTS = """struct Out {{ @builtin(position) p: vec4f,\n@location({}) v: f32 }}
+    @vertex fn main() -> Out {{ return Out(); }}"""
+INPUTS = "@fragment fn main(\n@location({}) v: f32) -> @location(0) f32 {{ return v; }}"
+WORKGROUP = "\n@compute @workgroup_size({}) fn main() {{}}"
+
+
+@pytest.mark.parametrize(
+    ("source", "most", "too_much"),
+    [(OUTPUTS, 30, 31), (INPUTS, 30, 31), (WORKGROUP, "32, 32", "32, 33"), (WORKGROUP, "1, 1, 64", "1, 1, 65")],
+)
+def test_what_direct3d_has_no_room_for_is_an_error_at_its_place(source, most, too_much):
+    validate(source.format(most), "hlsl")
+    with pytest.raises(retint.CompileError, match=r":2:\d+: error: Direct3D"):
+        retint.compile(source.format(too_much))

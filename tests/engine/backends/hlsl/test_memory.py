@@ -128,3 +128,31 @@ def test_registers_and_their_report():
     assert [(field.name, field.offset) for field in bindings["retint_uniforms"].layout] == [("num_workgroups", 0)]
     for binding, letter in zip(bindings.values(), "btubb", strict=True):
         assert f"{binding.emitted_name} : register({letter}{binding.slot}, space{binding.space})" in output.code
+
+
+LIGHTS = """
+struct Light { colour: vec3f, range: f32, cascades: array<vec4f, 2> }
+struct Scene { eye: vec3f, lights: array<Light, 3> }
+@group(0) @binding(0) var<uniform> scene: Scene;
+@group(0) @binding(1) var<storage, read_write> results: array<f32>;
+@compute @workgroup_size(3, 2) fn main(@builtin(local_invocation_id) id: vec3u) {
+  if id.x >= arrayLength(&results) { return; }
+  results[id.x * 2 + id.y] = scene.lights[id.x].cascades[id.y].z - scene.eye.y;
+}"""
+
+
+def check_lights(**options):
+    resources = {"scene": np.arange(40, dtype="f4"), "results": np.zeros(6, "f4")}
+    assert run(LIGHTS, "hlsl", resources, **options)["results"].tolist() == [9, 13, 21, 25, 33, 37]
+
+
+def test_a_read_of_a_uniform_names_its_member_and_counts_in_registers():
+    code = retint.compile(LIGHTS).code
+
+    assert "/*cascades*/ asfloat(scene[id.x * 3u + id.y + 2u].z) - /*eye*/ asfloat(scene[0].y)" in code
+    check_lights()
+
+
+def test_memory_may_be_decomposed_before_the_pipeline_does_it():
+    transforms = [DirectVariableAccess(), CalculateArrayLength(), retint.DecomposeMemoryAccess()]
+    check_lights(module=retint.Manager(transforms).run(retint.parse(LIGHTS)).module)
