@@ -103,6 +103,8 @@ class CanonicalizeEntryPointIO(Transform):
         """Called at each exit, to set outputs that the source does not have."""
 
     def apply(self, module: Module, data: DataMap) -> None:
+        if any(variable.io for variable in module.globals):
+            raise module.source.error(f"{self.name} cannot run on a stage interface that is already in variables")
         for function in module.entry_points:
             stage = Stage(self, module, data, function)
             params: dict[Value, Value] = {param: self._read_param(stage, param) for param in function.params}

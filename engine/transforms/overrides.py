@@ -68,6 +68,8 @@ def _given_values(module: Module, overrides: list[Override], values: Mapping[str
 
 def _converted(number: object, type: Type) -> Data:
     """WebGPU's conversion of a JavaScript number: an integer is truncated, and anything out of range is an error."""
+    if getattr(number, "ndim", None) == 0 and hasattr(number, "item"):
+        number = number.item()  # A NumPy scalar
     if not isinstance(number, Real):
         raise EvaluationError(f"{number!r} is not a number")
     if not abs(cast(float, number)) <= sys.float_info.max:

@@ -112,7 +112,8 @@ RESERVED = ReservedWords(
     bitfieldReverse clamp controlBarrier dot equal faceforward findLSB findMSB frexp ftransform greaterThan
     greaterThanEqual groupMemoryBarrier imulExtended inverse inversesqrt isinf isnan lessThan lessThanEqual
     matrixCompMult mod modf not notEqual outerProduct round roundEven smoothstep uaddCarry umulExtended usubBorrow
-    atomicCompSwap atomicLoad atomicStore
+    atomicCompSwap atomicLoad atomicStore countLeadingZeros countTrailingZeros absoluteDifference addSaturate
+    subtractSaturate average averageRounded multiply32x16 helperInvocation std140 std430
     """,
     pattern=r"""(?x)
         bool|float|double|u?int|(u?int|float)(8|16|32|64)_t

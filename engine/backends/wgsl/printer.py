@@ -47,7 +47,7 @@ def _attributes(io: IO | None) -> str:
     if io is None:
         return ""
     arguments = {
-        "location": (io.location,),
+        "location": (None if io.location is None else _number(io.location),),
         "blend_src": (io.blend_src,),
         "builtin": (io.builtin, io.depth_mode),
         "interpolate": (io.interpolation, io.sampling),
@@ -58,6 +58,11 @@ def _attributes(io: IO | None) -> str:
         if given[0] is not None
     ]
     return "".join(attributes) + "@invariant " * io.invariant
+
+
+def _number(number: int) -> str:
+    """For an attribute, where a bare number is an i32."""
+    return f"{number}u" if number >= 2**31 else str(number)
 
 
 class WgslPrinter(Printer):
@@ -158,7 +163,7 @@ class WgslPrinter(Printer):
         return f"{id}override {name}: {override.type}{default};"
 
     def _variable(self, variable: Global) -> str:
-        slot = "@group({}) @binding({}) ".format(*self.slots[variable]) if variable in self.slots else ""
+        slot = "@group({}) @binding({}) ".format(*map(_number, self.slots[variable])) if variable in self.slots else ""
         space = ""
         if isinstance(variable.type, Pointer):
             space = f"<storage, {variable.type.access}>" if variable.space == "storage" else f"<{variable.space}>"
@@ -172,7 +177,9 @@ class WgslPrinter(Printer):
         if function.stage:
             attributes.append(f"@{function.stage}")
         if function.workgroup_size:
-            sizes = [str(each.data) if isinstance(each, Const) else self.text(each) for each in function.workgroup_size]
+            sizes = [
+                _number(each.data) if isinstance(each, Const) else self.text(each) for each in function.workgroup_size
+            ]
             while len(sizes) > 1 and sizes[-1] == "1":
                 sizes.pop()
             attributes.append(f"@workgroup_size({', '.join(sizes)})")

@@ -160,3 +160,14 @@ def test_the_counter_ends_a_loop_when_its_lanes_meet():
     [counter] = [inst for inst in module.functions[0].body if inst.op is ops.VAR]
     counter.args = (module.terms.const(counter.args[0].type, (2**32 - 9, 2**32 - 10)),)
     assert run(module, "spirv", {"input": [0], "output": [0, 5]})["output"].tolist() == [9, 0]
+
+
+def test_a_bounded_loop_keeps_a_test_that_short_circuits_in_its_header():
+    source = """
+        @group(0) @binding(0) var<storage, read_write> links: array<u32, 8>;
+        @compute @workgroup_size(1) fn main() {
+          var at = links[0];
+          while at < 8 && links[at] > 0 { at = links[at]; }
+          links[0] = at;
+        }"""
+    assert "while (at < 8u && links[at] > 0u) {\n        rounds = " in retint.compile(source, target="glsl").code

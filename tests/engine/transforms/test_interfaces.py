@@ -134,3 +134,10 @@ def test_what_lowering_and_printing_do_in_place_of_transforms():
     """
     assert run(source, "glsl", {"output": [0, 0]})["output"].tolist() == [5, 122]
     assert "used_once" not in retint.compile(source, target="glsl").code
+
+
+@pytest.mark.parametrize("target", ["hlsl", "spirv", "msl"])
+def test_an_interface_that_is_already_in_variables_is_a_clear_error(target):
+    module = retint.parse("@vertex fn main(@location(0) p: vec4f) -> @builtin(position) vec4f { return p; }")
+    with pytest.raises(retint.CompileError, match="already in variables"):
+        retint.compile(retint.CanonicalizeEntryPointIO("globals").run(module).module, target=target)

@@ -97,3 +97,10 @@ def test_wgsl_keeps_the_overrides_without_a_value():
     code = retint.compile(source, target="wgsl", overrides={"x": 5}).code
     assert "override x" not in code
     assert (first_output(code), first_output(code, overrides={4: 9})) == (6, 9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_numpy_scalars_are_numbers():
+    source = "override scale: f32; override on: bool; var<private> x = select(0, scale, on);"
+    code = retint.compile(source, target="wgsl", overrides={"scale": np.float32(1.5), "on": np.True_}).code
+    assert "= 1.5f;" in code

@@ -212,3 +212,14 @@ def test_the_extensions_that_glslang_lacks_work_on_llvmpipe(version):
     depths = np.repeat(np.array([0, 65535], "u2"), 6).reshape(12, 1, 1, 1)
     results = run(source, "glsl", {"cubes": depths, "compare": Sampler(compare="less")}, glsl_version=version)
     assert results["colour"][0, :, 0].tolist() == [0, 1, 1, 1]
+
+
+def test_names_that_only_glslang_reserves():
+    source = """
+        struct std430 { countLeadingZeros: u32 }
+        @group(0) @binding(0) var<storage, read_write> results: array<std430, 2>;
+        fn countTrailingZeros(x: u32) -> u32 { return x + 1; }
+        @compute @workgroup_size(1) fn main() { results[1] = std430(countTrailingZeros(results[0].countLeadingZeros)); }
+        """
+    validate(source, "glsl")
+    assert run(source, "glsl", {"results": [4, 0]})["results"].tolist() == [4, 5]

@@ -108,3 +108,11 @@ def test_a_name_changes_only_if_the_output_needs_it():
     output = validate(source, "wgsl", polyfills={"saturate": True})
     assert "override step:" in output.code
     assert "'clamp' is named 'clamp_1'" in output.warnings[0].message
+
+
+def test_a_number_in_an_attribute_may_be_too_large_for_i32():
+    source = """
+        @group(4294967295u) @binding(2147483648u) var<uniform> u: f32;
+        @compute @workgroup_size(4294967295u) fn main() { _ = u; }
+        @fragment fn shade(@location(2147483648u) v: f32) {}"""
+    validate(source, "wgsl")
