@@ -14,7 +14,7 @@ from ..ir import Param, Term, Value
 from ..rules import Bound, Formula, RuleSet, Signature
 from .range import FULL, Range, tightened
 
-MAX_CACHED = 16_384
+MAX_CACHED = 4096
 
 
 class _NothingKnown(ArithmeticError):

@@ -76,6 +76,7 @@ class Schedule:
         """Finishes the earlier tiers and runs `command`. Tells whether that changed anything."""
         if earlier:
             self._finish(earlier[-1], earlier[:-1])
+        self.egglog.wear += len(self.rules)
         [output] = self.egglog.egraph.run_program(*command)
         updated: bool = output.report.updated
         return updated

@@ -21,7 +21,7 @@ Head: TypeAlias = Op | str | None
 
 _ANY = "any"
 _EVERY_LEVEL = 1 << 30
-MAX_CACHED = 8192
+MAX_CACHED = 2048
 
 
 class Candidates(NamedTuple):

@@ -15,8 +15,8 @@ from ..rules import Bound, Instance
 from .encoding import PRELUDE, Encoder, declaration
 from .symbols import Seal, Symbols
 
-MAX_ROWS = 50_000
-"""egglog never frees the number of an e-class, so the e-graph is renewed when it has been given this many rows."""
+MAX_WEAR = 30_000
+"""egglog never frees the number of an e-class, nor its report on a rule's round. After this many it is renewed."""
 MAX_IDLE_RULES = 250
 """In egglog 13, each loaded rule slows down the loading of the next."""
 
@@ -88,7 +88,7 @@ class Session:
         self.symbols = Symbols()
         self.instances: list[Instance | Bound] = []
         """By the number that their egglog rules carry."""
-        self.rows = 0
+        self.wear = 0
         self._rulesets: dict[tuple[Instance | Bound, Seal, bool], str] = {}
         self._tables: set[str] = set()
         self._commands: dict[str, Any] = {}
@@ -147,7 +147,7 @@ class Session:
         with _scratch_file() as (handle, path), open(handle, "wb", closefd=False) as file:
             quoted = path.replace("\\", "\\\\").replace('"', '\\"')
             for relation, lines in rows.items():
-                self.rows += len(lines)
+                self.wear += len(lines)
                 file.seek(0)
                 file.write("".join(lines).encode())
                 file.truncate()
@@ -162,5 +162,5 @@ def session(rules_needed: int) -> Iterator[Session]:
     if not current or len(current.instances) > rules_needed + MAX_IDLE_RULES:
         current = Session()
     yield current
-    if current.rows < MAX_ROWS:
+    if current.wear < MAX_WEAR:
         _threads.session = current

@@ -42,7 +42,7 @@ def test_another_hash_seed_and_order_in_a_process_that_then_imports_egglog(expec
 
 
 def test_a_fresh_e_graph_for_each_module(expected, monkeypatch):
-    monkeypatch.setattr(session, "MAX_ROWS", 0)
+    monkeypatch.setattr(session, "MAX_WEAR", 0)
     assert list(map(compiled, JOBS)) == expected
 
 
