@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -80,7 +81,7 @@ class Source:
             origin = lines.get(line)
         else:
             origin = lines[line - 1] if line <= len(lines) else None
-        return origin or (self.filename, line)
+        return (os.fspath(origin[0]), origin[1]) if origin else (self.filename, line)
 
     def diagnostic(
         self, severity: Severity, message: str, span: Span | None, notes: Iterable[Diagnostic] = ()

@@ -24,11 +24,13 @@ from .target import Target
 
 def pipeline(target: Target, options: Options, rules: Callable[[Settings], RuleSet]) -> Manager:
     """`options` are settled. `rules` gives the rules in force under the switches that the module has set."""
+    # A target without guards of its own is compiled again by something that adds them.
+    speculate = not target.guards or bool(options.buffer_guards and options.texture_guards)
     steps: list[tuple[object, Transform]] = [
         (options.entry_point is not None, SingleEntryPoint(options.entry_point or "")),
         (True, SubstituteOverrides(options.overrides, keep_unset=target.keeps_overrides)),
         *((True, transform) for transform in target.preparation),
-        (options.optimise, ForwardStores()),
+        (options.optimise, ForwardStores(speculate)),
         (options.optimise and options.workgroup_init, FindWrittenBeforeRead()),
         (options.optimise and options.loop_bounding, LimitLoops()),
         (
@@ -41,6 +43,6 @@ def pipeline(target: Target, options: Options, rules: Callable[[Settings], RuleS
         (True, Saturate(rules, options.optimise, find_ends=bool(options.loop_bounding))),
         (options.optimise, RemoveDeadCode()),
         (options.loop_bounding, BoundLoops()),
-        (True, Place(speculate=not target.guards or bool(options.buffer_guards and options.texture_guards))),
+        (True, Place(speculate)),
     ]
     return Manager([transform for wanted, transform in steps if wanted], verify=options.verify)

@@ -4,10 +4,30 @@ from __future__ import annotations
 
 from ..analysis.flow import Counter
 from ..analysis.ranges import Ranges
-from ..ir import Const, Loop, Term, Value, ops
+from ..ir import Const, If, Loop, Term, Value, ops
 from ..ir.types import BOOL, I32, U32
+from ..ir.walk import instructions, leading_test
 
 _RISES = {ops.ADD: True, ops.MUL: True, ops.SHL: True, ops.SUB: False, ops.DIV: False, ops.SHR: False}
+
+
+def _trips_mesa(counter: Counter, ranges: Ranges) -> bool:
+    """Mesa 22.3 unrolls a loop wrongly if it has two ways out and does not start by testing its counter.
+
+    The check that bounds a loop prevents that, so such a loop is never reported to end.
+    """
+    loop = counter.loop
+    position = leading_test(loop)
+    facts = ranges.flow.facts.get(counter, ())
+    if position is not None and any(fact.context.after is loop.body[position] for fact in facts):
+        return False
+    inside = instructions([loop])
+    exits = [inst for inst in inside if inst.op in (ops.BREAK, ops.BREAK_IF, ops.RETURN)]
+    if len(exits) != 1:
+        return True
+    test = next((inst for inst in inside if isinstance(inst, If) and exits[0] in inst.then + inst.otherwise), exits[0])
+    is_one_comparison = test.args and isinstance(test.args[0], Term) and test.args[0].args[0].type is not BOOL
+    return not is_one_comparison
 
 
 def progress_questions(ranges: Ranges) -> list[tuple[Loop, Term]]:
@@ -29,7 +49,7 @@ def progress_questions(ranges: Ranges) -> list[tuple[Loop, Term]]:
         if counter.loop.ends or counter.type not in (I32, U32) or not isinstance(following, Term):
             continue
         is_tested = counter in ranges.flow.facts or following in ranges.flow.facts
-        if is_tested and following.op in _RISES and counter in following.args:
+        if is_tested and following.op in _RISES and counter in following.args and not _trips_mesa(counter, ranges):
             args = tuple([leaf(arg, counter) for arg in following.args])
             step = ranges.at_back_edge(following.args[following.args[0] is counter], counter)
             backwards = following.op in (ops.ADD, ops.SUB) and step.high < 0

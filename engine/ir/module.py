@@ -13,6 +13,9 @@ from .values import Block, Global, Override, Param, Value
 Stage: TypeAlias = Literal["compute", "vertex", "fragment"]
 SwitchValue: TypeAlias = bool | str | float
 
+DISABLE_UNIFORMITY_ANALYSIS = "chromium_disable_uniformity_analysis"
+"""The extension in `Module.enables` that turns the uniformity analysis off."""
+
 
 @dataclass(eq=False, slots=True, repr=False)
 class Function:

@@ -8,6 +8,7 @@ from . import ops
 from .builder import Builder
 from .module import Function, Module
 from .terms import Terms
+from .types import BOOL
 from .values import Block, Call, Inst, Loop, Node, Switch, Term, Value
 
 
@@ -83,6 +84,20 @@ def before_continue(body: Block) -> int:
         if (inst.blocks or inst.op is ops.CONTINUE) and jumps([inst], ops.CONTINUE):
             return index
     return len(body)
+
+
+def leading_test(loop: Loop) -> int | None:
+    """Where the `if` that only breaks stands in the body, if nothing but its condition comes before it."""
+    for position, inst in enumerate(loop.body):
+        if inst.op is ops.IF and [step.op for block in inst.blocks for step in block] == [ops.BREAK]:
+            return position
+        # Lowering spreads `&&` and `||` over a variable and a branch.
+        for step in instructions([inst]):
+            if step.op not in (ops.LOAD, ops.VAR, ops.IF) and (
+                step.op is not ops.STORE or step.args[1].type is not BOOL
+            ):
+                return None
+    return None
 
 
 def falls_through(block: Block, loops_end: bool = False) -> bool:

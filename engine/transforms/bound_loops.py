@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from ..ir import Block, Builder, If, Inst, Loop, Module, Value, ops
+from ..ir import Block, Builder, Inst, Loop, Module, Value, ops
 from ..ir.types import U32, VOID, vector
-from ..ir.walk import falls_through, instructions, jumps
+from ..ir.walk import falls_through, jumps, leading_test
 from .manager import DataMap, Transform
-
-_JUMPS = frozenset({ops.LOOP, ops.SWITCH, *ops.TERMINATORS})
 
 
 class BoundLoops(Transform):
@@ -49,17 +47,9 @@ def _bound(module: Module, loop: Loop) -> Inst:
     lanes = builder.load(counter)
     met = builder.binary(ops.EQ, builder.index(lanes, 0), builder.index(lanes, 1))
     builder.if_(met).then.append(Inst(ops.BREAK, span=loop.span))
-    position = _after_condition(loop.body)
+    # The test of a `for` or `while` stays first, so that it can be printed in the header.
+    test = leading_test(loop)
+    position = 0 if test is None else test + 1
     loop.body[position:position] = builder.block
     loop.ends = True
     return counter
-
-
-def _after_condition(body: Block) -> int:
-    """Where the test of a `for` or `while` ends; 0 if the body does not start with one."""
-    for position, inst in enumerate(body):
-        # A branch that goes nowhere may be the `&&` or `||` of the test.
-        if inst.blocks and any(step.op in _JUMPS for step in instructions([inst])):
-            is_test = isinstance(inst, If) and [step.op for step in (*inst.then, *inst.otherwise)] == [ops.BREAK]
-            return position + 1 if is_test else 0
-    return 0

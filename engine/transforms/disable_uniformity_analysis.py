@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from ..ir import Module
+from ..ir.module import DISABLE_UNIFORMITY_ANALYSIS
 from .manager import DataMap, Transform
-
-DIRECTIVE = "chromium_disable_uniformity_analysis"
 
 
 class DisableUniformityAnalysis(Transform):
     """Makes WGSL output start with `enable chromium_disable_uniformity_analysis;`. Other targets print nothing."""
 
     def apply(self, module: Module, data: DataMap) -> None:
-        if DIRECTIVE not in module.enables:
-            module.enables.append(DIRECTIVE)
+        if DISABLE_UNIFORMITY_ANALYSIS not in module.enables:
+            module.enables.append(DISABLE_UNIFORMITY_ANALYSIS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..ir import Block, Call, Const, Function, Inst, Loop, Module, Term, Value, ops
 from ..ir.builder import MAX_TERM_DEPTH
 from ..ir.types import Pointer, child_count
-from ..ir.walk import Substitution, access_path, before_continue, instructions, root_of
+from ..ir.walk import Substitution, access_path, before_continue, instructions, root_of, values_in
 from .manager import DataMap, Transform
 
 _MAX_FORWARDED_DEPTH = MAX_TERM_DEPTH // 2
@@ -19,15 +19,19 @@ Region = Value | str
 class ForwardStores(Transform):
     """Forwards stored values to loads, merges repeated loads, and so makes plain values of many local variables.
 
-    A local variable that must stay is still loaded, since a temporary beside it would only clutter the output.
+    A local variable that must stay is still loaded, since a temporary beside it would only clutter the output. Unless
+    reads may be `speculated`, one stays where the source has it: placement could not take it out of a later loop.
     """
+
+    def __init__(self, speculated: bool = True) -> None:
+        self.speculated = speculated
 
     def apply(self, module: Module, data: DataMap) -> None:
         # A helper invocation of a fragment shader does not perform its stores to buffers.
         has_helpers = any(function.stage == "fragment" for function in module.functions)
         writers: set[Function] = set()
         for function in module.functions:
-            if _Forwarder(module, function, writers, has_helpers).run():
+            if _Forwarder(module, function, writers, has_helpers, self.speculated).run():
                 writers.add(function)
 
 
@@ -79,7 +83,10 @@ def _promotable(function: Function) -> set[Value]:
 
 
 class _Forwarder:
-    def __init__(self, module: Module, function: Function, writers: set[Function], has_helpers: bool) -> None:
+    def __init__(
+        self, module: Module, function: Function, writers: set[Function], has_helpers: bool, speculated: bool
+    ) -> None:
+        self.speculated = speculated
         self.terms = module.terms
         self.function = function
         self.writers = writers
@@ -132,12 +139,12 @@ class _Forwarder:
         if op is ops.LOAD:
             return self._load(inst)
         if op is ops.LET:
-            return inst.args[0] if inst.args[0].depth <= _MAX_FORWARDED_DEPTH else None
+            return None if self._must_stay(inst.args[0]) else inst.args[0]
         if inst in self.promotable or (op is ops.STORE and inst.args[0] in self.promotable):
             variable = inst if op is ops.VAR else inst.args[0]
             assert isinstance(variable.type, Pointer)
             value = inst.args[-1] if inst.args else self.terms.zero(variable.type.store)
-            if value.depth > _MAX_FORWARDED_DEPTH:
+            if self._must_stay(value):
                 kept.append(value := Inst(ops.LET, value.type, (value,), inst.span))
             if isinstance(value, Term | Inst):
                 value.name = value.name or variable.name
@@ -152,6 +159,13 @@ class _Forwarder:
                 if region in self.loaded and not _is_local(region) and not (self.has_helpers and region == "storage"):
                     self._remember(region, *inst.args)
         return None
+
+    def _must_stay(self, value: Value) -> bool:
+        if value.depth > _MAX_FORWARDED_DEPTH:
+            return True
+        if self.speculated or not value.depth:
+            return False
+        return any(getattr(one, "space", None) in ("storage", "handle") for one in values_in([value]))
 
     def _nested(self, inst: Inst) -> None:
         mark = len(self.added)

@@ -73,6 +73,8 @@ class Transform(ABC):
 
     def run(self, module: Module, data: DataMap | None = None) -> Result:
         """Transforms a copy of `module`."""
+        if not isinstance(module, Module):
+            raise TypeError(f"run takes a Module, as retint.parse gives, not {type(module).__name__}")
         with deep_recursion():
             result = Result(clone(module), DataMap(*(data or ())))
             Manager([self]).apply(result.module, result.data)
@@ -109,6 +111,8 @@ class Manager(Transform):
 
     def apply(self, module: Module, data: DataMap) -> None:
         for transform in self.transforms:
+            if not isinstance(transform, Transform):
+                raise TypeError(f"a Manager takes instances of Transform, not {transform!r}")
             if isinstance(transform, Manager):
                 validate, verify = self.validate or transform.validate, self.verify or transform.verify
                 inner = Manager(

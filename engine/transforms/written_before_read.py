@@ -11,10 +11,10 @@ from math import prod
 from typing import TypeAlias
 
 from ..ir import Block, Builder, Call, Const, Data, Function, Global, If, Inst, Loop, Module, Term, Type, Value, ops
+from ..ir.module import DISABLE_UNIFORMITY_ANALYSIS
 from ..ir.types import Pointer, child_count
 from ..ir.walk import access_path, instructions, jumps, root_of
 from ..semantics.evaluate import evaluator
-from .disable_uniformity_analysis import DIRECTIVE
 from .editing import find_builtin
 from .manager import DataMap, Transform
 from .usage import globals_by_function
@@ -39,7 +39,7 @@ class FindWrittenBeforeRead(Transform):
 
     def apply(self, module: Module, data: DataMap) -> None:
         variables = {variable for variable in module.globals if variable.space == "workgroup"}
-        if not variables or DIRECTIVE in module.enables:
+        if not variables or DISABLE_UNIFORMITY_ANALYSIS in module.enables:
             return
         used = globals_by_function(module)
         for entry in module.entry_points:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from retint.engine.diagnostics import Severity
 from retint.engine.ir import Block, Builder, Call, Const, Data, Inst, Op, Override, Terms, Type, Value
 from retint.engine.ir.builder import MAX_TERM_DEPTH
-from retint.engine.ir.types import Pointer, Struct, pointer
+from retint.engine.ir.types import Pointer, Struct, Texture, pointer
 from retint.engine.semantics.constants import EvaluationError, convert_constant
 from retint.engine.semantics.conversions import conversion_rank
 
@@ -60,6 +60,8 @@ class Context(ABC):
         """Set where there is no block to put a `let` or an `if` in, so that a pure expression stays one term."""
         self.evaluating = True
         """False in an operand that a constant `&&` or `||` skips, where evaluation raises no errors."""
+        self.resource_uses = 0
+        """Counts the operations on storage buffers and textures."""
         self.ignored_faults = 0
         self._override_terms: set[Value] = set()
         self._conversions: dict[tuple[Const, Type], Const] = {}
@@ -130,6 +132,8 @@ class Context(ABC):
 
     def op(self, op: Op, type: Type, args: tuple[Value, ...], at: Spanned) -> Value:
         """An operation that is left for later than shader creation."""
+        if args and (isinstance(args[0].type, Texture) or getattr(args[0].type, "space", None) == "storage"):
+            self.resource_uses += 1
         if op.effects:
             self.builder.span = (at.start, at.end)
             return self.builder.op(op, type, *args)

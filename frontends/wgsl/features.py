@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from operator import or_
 from typing import NamedTuple
 
-from .problems import suggestion
+from retint.engine.ir.module import DISABLE_UNIFORMITY_ANALYSIS
 
-DISABLE_UNIFORMITY_ANALYSIS = "chromium_disable_uniformity_analysis"
+from .problems import suggestion
 
 ENABLE_EXTENSIONS = (
     "f16",

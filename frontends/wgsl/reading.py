@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from retint.engine.diagnostics import CompileError, Diagnostic, LineMap, Severity, Source
 from retint.engine.ir import Module
+from retint.engine.ir.module import DISABLE_UNIFORMITY_ANALYSIS
 from retint.engine.recursion import deep_recursion
 
-from .features import DISABLE_UNIFORMITY_ANALYSIS, Features, select_features
+from .features import Features, select_features
 from .lowering import ModuleLowering
 from .problems import Problem, TooManyErrors
 from .syntax.parser import parse_wgsl

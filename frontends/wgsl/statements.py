@@ -186,6 +186,7 @@ class BodyLowering:
             return
         if node.template and declarations.variable_template(cx, node)[0] != "function":
             raise Problem("a variable in a function must be in the 'function' address space", node.template[0])
+        resource_uses = cx.resource_uses
         type, value = declarations.typed_initialiser(cx, node)
         self._builder.span = (name.start, name.end)
         if node.keyword == "var":
@@ -199,7 +200,8 @@ class BodyLowering:
         declarations.check_value_type(cx, type, name)
         if isinstance(type, types.Texture | types.Sampler):
             cx.require("texture_and_sampler_let", "a texture or sampler in a 'let'", name)
-        elif cx.is_early(value):
+        elif cx.is_early(value) or (cx.resource_uses > resource_uses and value.depth and not isinstance(type, Pointer)):
+            # A read keeps its place, since with the guards off nothing else could show where it is safe.
             value = self._builder.inst(ops.LET, type, value)
         if value.name is None and isinstance(value, Term | Inst):
             value.name = name.text

@@ -140,3 +140,15 @@ def test_a_constant_array_keeps_its_name(target):
     const MASKS = array(1u, 3, 7, 15, 31, 63, 127, 255, 511);"""
     code = retint.compile(kernel("output[0] = u32(PRIMES[a] + PRIMES[b]) + MASKS[b] + MASKS[c];") + tables, target).code
     assert code.count("PRIMES") == code.count("MASKS") == 3
+
+
+def test_a_manager_says_what_it_takes():
+    with pytest.raises(TypeError, match="run takes a Module"):
+        retint.Manager().run(SOURCE)
+    with pytest.raises(TypeError, match="instances of Transform"):
+        retint.Manager([retint.DemoteToHelper]).run(retint.parse(SOURCE))
+
+
+def test_a_line_map_may_hold_paths(tmp_path):
+    [warning] = retint.check("fn f() { return; _ = 1; }", line_map=[(tmp_path, 3)])
+    assert (warning.file, warning.line) == (str(tmp_path), 3)

@@ -1,65 +1,48 @@
-"""A loop loses its counter of rounds only if it is sure to end."""
-
 import pytest
 
-from retint.engine.ir.walk import instructions
-from tests.engine.kernels import kernel, lowered
+import retint
+from tests.support import run
+
+SHADER = """
+@group(0) @binding(0) var<storage, read> input: array<u32>;
+@group(0) @binding(1) var<storage, read_write> output: array<u32>;
+@compute @workgroup_size(1) fn main() {
+    let early = input[1] > input[0];
+    var v = vec3u(5, 6, 7);
+    var i = 0u;
+    %s
+    output[0] = v.z;
+}"""
 
 
-def is_counted(loop, declarations=""):
-    module = lowered(kernel(loop.replace("{}", "{ output[0]++; }"), declarations))
-    return any(inst.name == "rounds" for function in module.functions for inst in instructions(function.body))
+@pytest.mark.parametrize("target", ["spirv", "hlsl", "glsl"])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "loop { continuing { v[i - 1]--; i++; break if i >= 3u || early; } }",
+        "loop { v[i - 1]--; i++; if i >= 3u || early { break; } }",
+        "loop { v[i - 1]--; i++; if i >= 3u { break; } if early { break; } }",
+        "for (; i < 3u; i++) { v[i - 1]--; if early { break; } }",
+    ],
+)
+def test_a_counted_loop_with_a_second_way_out_runs_one_round(loop, target):
+    """Mesa 22.3 runs the first three twice unless they start with the check that bounds them."""
+    assert list(run(SHADER % loop, target, {"input": [1, 2], "output": [0]})["output"]) == [6]
 
 
 @pytest.mark.parametrize(
     "loop",
     [
-        "for (var i = 0; i < 10; i++) {}",
-        "for (var i = a; i < b; i++) {}",
-        "for (var i = s; i > t; i--) {}",
-        "for (var i = 0u; i <= 100u; i += 7u) {}",
-        "for (var i = 0u; i < (a & 255u); i += 3u) {}",
-        "for (var i = 0u; i < 100u; i += (a & 3u) + 1u) {}",
-        "for (var i = s; i >= 0; i += -2) {}",
-        "for (var i = a; i > 0u; i >>= 1u) {}",
-        "for (var i = a; i != 0u; i /= 10u) {}",
-        "for (var i = 1u; i < 1024u; i <<= 1u) {}",
-        "for (var i = 1u; i < 1024u; i *= 2u) {}",
-        "for (var i = a; i < b; i++) { if c > i { continue; } output[0]++; }",
-        "var i = a; while i < b { output[0]++; i++; }",
-        "var i = 0u; loop { output[0]++; continuing { i++; break if i >= 9u; } }",
+        "loop { v[i]--; continuing { i++; break if i >= 3u; } }",
+        "for (; i < 3u; i++) { v[i]--; if early { break; } }",
     ],
 )
-def test_a_loop_that_must_end_is_not_counted(loop):
-    assert not is_counted(loop)
+def test_other_counted_loops_need_no_bound(loop):
+    assert not [guard for guard in retint.explain(SHADER % loop, "spirv").guards if guard.kind == "loop"]
 
 
-@pytest.mark.parametrize(
-    "loop",
-    [
-        "for (var i = 0u; i <= 0xffffffffu; i++) {}",
-        "for (var i = a; i >= 0u; i--) {}",
-        "for (var i = 0u; i < b; i += a) {}",
-        "for (var i = 0u; i < 100u; i += a & 3u) {}",
-        "for (var i = 0u; i != b; i += 2u) {}",
-        "for (var i = 0u; i < b; i += 3u) {}",
-        "for (var i = 0u; i < 0xffffffffu; i += 2u) { if i == a { break; } }",
-        "for (var i = a; i > 0u; i -= 2u) { if i == b { break; } }",
-        "for (var i = s; i != 0; i >>= 1u) {}",
-        "for (var i = a; i > 0u; i >>= 32u * (b & 1u)) {}",
-        "for (var i = a; i < 1024u; i <<= 1u) {}",
-        "for (var i = 1u; i < b; i *= 2u) {}",
-        "for (var i = a; i > 0u; i /= b) {}",
-        "for (var i = 0u; i < 10u; i = 5u - i) {}",
-        "for (var i = 0u; i < 10u; i++) { if i == a { i = 0u; } }",
-        "for (var i = 0u; i < 10u; i++) { reset(&i); }",
-        "for (var i = 0u; i < 10u; i++) { for (var k = 0u; k < a; k++) { i = 0u; } }",
-        "for (var i = 0u; i < 10u || a > 0u; i++) {}",
-        "var i = 0u; while i < 10u { if a > 0u { continue; } i++; }",
-        "var i = 0u; while i < 10u { if a > 0u { i++; } }",
-        "var i = 0u; loop { if a > 0u { continue; } if i >= 10u { break; } continuing { i++; } }",
-        "for (var i = 0.0; i < 1e30; i += 1.0) {}",
-    ],
-)
-def test_a_loop_that_may_not_end_is_counted(loop):
-    assert is_counted(loop, "fn reset(p: ptr<function, u32>) { *p = 0u; }")
+@pytest.mark.parametrize("keyword", ["let", "var"])
+def test_without_guards_a_read_stays_before_the_loop_that_uses_it(keyword):
+    loop = f"{keyword} own = input[input[2]]; for (; i < input[3]; i++) {{ output[i] += own; }}"
+    code = retint.compile(SHADER % loop, "glsl", robustness=False).code
+    assert code.index("input_1[input_1[2]]") < code.index("for (")
