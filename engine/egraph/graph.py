@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..analysis.range import constant_range, exactly, full_range
 from ..ir import Const, Term, Terms, Value, ops
-from ..rules import Bound, Instance, Native, RuleSet, Signature
+from ..rules import Bound, Instance, RuleSet, Signature
 from .folding import evaluate
 from .schedule import Schedule
 from .selection import Selection
@@ -62,7 +62,7 @@ class EGraph:
     def offer(self, term: Term) -> None:
         """Loads `term` if a rule may fire on it, or if it needs one."""
         reach = 1 if term in self.seals else self.selection.candidates(term).reach
-        if reach or (isinstance(term.op, Native) and not self._is_available(term.op)):
+        if reach or not self._is_available(term.op):
             self.add(term, reach or 1)
 
     def add(self, value: Value, reach: int) -> None:
@@ -82,7 +82,8 @@ class EGraph:
         self._assumed.add(condition)
 
     def _is_available(self, op: object) -> bool:
-        return not isinstance(op, Native) or op.target in (None, self.selection.rules.target)
+        """Only a `Native` has a target. Asking for that is far quicker than `isinstance` with an abstract class."""
+        return getattr(op, "target", None) in (None, self.selection.rules.target)
 
     def saturate(self) -> None:
         """Fills in `classes` and `class_of`."""
