@@ -99,6 +99,9 @@ class ByteAccess(ABC):
         """An atomic operation."""
         raise self.module.source.error(f"'{inst.op.name}' cannot be applied to untyped memory", inst.span)
 
+    def load_place(self, builder: Builder, place: Value, type: Type) -> Value:
+        return self._load_any(builder, self._address(builder, place), type)
+
     def run(self) -> None:
         if any(map(self._narrower_load, self.module.terms)):
             rewrite(self.module, change=self._narrower_load)
@@ -120,9 +123,9 @@ class ByteAccess(ABC):
         place = node.args[0]
         if not isinstance(place.type, Pointer) or root_of(place) not in self.variables:
             return None
-        address = self._address(builder, place)
         if node.op is ops.LOAD:
-            return _named(self._load_any(builder, address, node.type), node.name or _member_name(place))
+            return _named(self.load_place(builder, place, node.type), node.name or _member_name(place))
+        address = self._address(builder, place)
         if node.op is ops.STORE:
             self._store_any(builder, address, node.args[1])
             return node

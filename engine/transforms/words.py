@@ -28,6 +28,7 @@ from .manager import DataMap, Transform
 from .pointer_parameters import DirectVariableAccess
 
 _HALVES = vector(F16, 2)
+_IN_VECTORS = ("uniform", "immediate")
 
 
 class DecomposeToWords(Transform):
@@ -67,7 +68,7 @@ def _retyped(variable: Global, stores_halves: bool) -> Global:
     """Two invocations may write the two halves of one word at once, so such words are atomic."""
     assert isinstance(variable.type, Pointer)
     store = variable.store
-    word = vector(U32, 4) if variable.space in ("uniform", "immediate") else atomic(U32) if stores_halves else U32
+    word = vector(U32, 4) if variable.space in _IN_VECTORS else atomic(U32) if stores_halves else U32
     fixed = not any(isinstance(inner, Array | Buffer) and inner.count is None for inner in nested_types(store))
     words = array(word, round_up(store.size, word.size) // word.size if fixed else None)
     return Global(variable.name or "", variable.space, words, variable.type.access, variable.span, variable.binding)
@@ -77,6 +78,15 @@ class _Words(ByteAccess):
     def __init__(self, module: Module, words: dict[Global, Global]) -> None:
         super().__init__(module, words)
         self.words = words
+
+    def load_place(self, builder: Builder, place: Value, type: Type) -> Value:
+        """A component at a run-time index is picked from its vector, if that is one read anyway."""
+        if isinstance(place, Term) and place.op is ops.ACCESS and not isinstance(place.args[1], Const):
+            whole, index = place.args
+            assert isinstance(whole.type, Pointer)
+            if whole.type.space in _IN_VECTORS and whole.type.store.lanes > 2 and type is not F16:
+                return builder.index(self.load_place(builder, whole, whole.type.store), index)
+        return super().load_place(builder, place, type)
 
     def size(self, builder: Builder, variable: Global) -> Value:
         words = self.words[variable]

@@ -13,7 +13,7 @@ from ..text.templates import Template, template
 from .interface import INPUTS, OUTPUTS
 from .layout import Padding, has_runtime_array
 from .resources import Resources, compares
-from .spellings import RESERVED, SPELLINGS, SUBGROUP_OPERATIONS
+from .spellings import LAYOUT_WORDS, RESERVED, SPELLINGS, SUBGROUP_OPERATIONS
 from .textures import TEXTURE_OPERATIONS, TextureCall, image_format, missing_from_es, texture_type
 
 _SCALARS = {"bool": "bool", "i32": "int", "u32": "uint", "f32": "float", "f16": "float16_t", "void": "void"}
@@ -109,6 +109,9 @@ class GlslPrinter(CPrinter):
             self.known[variable] = name, PRIMARY
 
     # Types and constants
+
+    def struct_hint(self, struct: Struct) -> str:
+        return f"{struct.name}_t" if LAYOUT_WORDS.fullmatch(struct.name) else struct.name
 
     def spell_type(self, type: Type) -> str:
         if type.scalar is F16:

@@ -5,6 +5,8 @@ An operation that GLSL defines in another way has no entry, and is left to the r
 
 from __future__ import annotations
 
+import re
+
 from ...ir import Node
 from ..text import OPERATORS, Expr, Printer, ReservedWords, Spelling
 
@@ -97,6 +99,9 @@ SPELLINGS: dict[str, Spelling] = {
     "div float": "{0} / {1}",
 }
 
+LAYOUT_WORDS = re.compile(r"binding|location|index|std140|std430|local_size_[xyz]|depth_\w+|r(g|gb|gba)?\d\w*")
+"""Those of `layout(...)`. A variable may have such a name, but a struct's name becomes a token of another kind."""
+
 RESERVED = ReservedWords(
     _SAME_NAME
     + """
@@ -113,12 +118,12 @@ RESERVED = ReservedWords(
     greaterThanEqual groupMemoryBarrier imulExtended inverse inversesqrt isinf isnan lessThan lessThanEqual
     matrixCompMult mod modf not notEqual outerProduct round roundEven smoothstep uaddCarry umulExtended usubBorrow
     atomicCompSwap atomicLoad atomicStore countLeadingZeros countTrailingZeros absoluteDifference addSaturate
-    subtractSaturate average averageRounded multiply32x16 helperInvocation std140 std430
+    subtractSaturate average averageRounded multiply32x16 helperInvocation
     """,
     pattern=r"""(?x)
         bool|float|double|u?int|(u?int|float)(8|16|32|64)_t
       | ([bdfhiu]|[fiu](8|16|32|64))?(vec[234]|mat[234](x[234])?)
-      | [iu]?(f16)?(sampler|image|texture|shadow)([123]D\w*|Cube\w*|Buffer|Shadow|External\w*)|sampler
+      | [iu]?(f16|64)?(sampler|image|texture|shadow)([123]D\w*|Cube\w*|Buffer|Shadow|External\w*)|sampler
       | [iu]?(f16)?subpass(Input|Load)(MS)?
       | texture((Size|Samples|Query\w+|Gather\w*)|(Proj)?(Lod|Grad)?(Offset)?)|texelFetch(Offset)?
       | image(Load|Store|Size|Samples|Atomic\w+)|atomicCounter\w*|memoryBarrier\w*|subgroup[A-Z]\w*

@@ -103,8 +103,12 @@ class ExpressionPrinter(ABC):
         self.type_name(struct)
         return self._member_names[struct]
 
+    def struct_hint(self, struct: Struct) -> str:
+        """The name that it should get, if that is free."""
+        return struct.name
+
     def _declare(self, struct: Struct) -> str:
-        name = self.namer.claim(struct.name)
+        name = self.namer.claim(self.struct_hint(struct))
         self._struct_names.add(name)
         for member in struct.members:
             part = member.type
@@ -330,4 +334,4 @@ def _integer_text(number: int) -> str:
     """Hexadecimal for a large number that looks like a mask, or like the bits of a float."""
     digits = f"{number:x}"
     is_mask = not digits[1:].strip("0f") or digits.endswith("0000") or (len(digits) >= 7 and len(set(digits)) <= 2)
-    return f"0x{digits}" if number >= 0xFFFF and is_mask else str(number)
+    return f"0x{digits.zfill(8) if len(digits) == 7 else digits}" if number >= 0xFFFF and is_mask else str(number)

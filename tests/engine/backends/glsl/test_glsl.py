@@ -216,10 +216,12 @@ def test_the_extensions_that_glslang_lacks_work_on_llvmpipe(version):
 
 def test_names_that_only_glslang_reserves():
     source = """
+        struct binding { x: u32 }
         struct std430 { countLeadingZeros: u32 }
         @group(0) @binding(0) var<storage, read_write> results: array<std430, 2>;
-        fn countTrailingZeros(x: u32) -> u32 { return x + 1; }
-        @compute @workgroup_size(1) fn main() { results[1] = std430(countTrailingZeros(results[0].countLeadingZeros)); }
-        """
+        fn countTrailingZeros(b: binding) -> u32 { return b.x + 1; }
+        @compute @workgroup_size(1) fn main() {
+          results[1] = std430(countTrailingZeros(binding(results[0].countLeadingZeros)));
+        }"""
     validate(source, "glsl")
     assert run(source, "glsl", {"results": [4, 0]})["results"].tolist() == [4, 5]

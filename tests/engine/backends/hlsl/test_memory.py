@@ -156,3 +156,18 @@ def test_a_read_of_a_uniform_names_its_member_and_counts_in_registers():
 def test_memory_may_be_decomposed_before_the_pipeline_does_it():
     transforms = [DirectVariableAccess(), CalculateArrayLength(), retint.DecomposeMemoryAccess()]
     check_lights(module=retint.Manager(transforms).run(retint.parse(LIGHTS)).module)
+
+
+@pytest.mark.parametrize("shader_model", MODELS)
+def test_scalars_packed_into_vectors_are_picked_by_component(shader_model):
+    source = """
+        struct Shapes { rank: u32, sizes: array<vec4u, 2>, strides: vec3u }
+        @group(0) @binding(0) var<uniform> shapes: Shapes;
+        @group(0) @binding(1) var<storage, read_write> results: array<u32, 9>;
+        @compute @workgroup_size(9) fn main(@builtin(local_invocation_index) i: u32) {
+          results[i] = shapes.sizes[i / 4][i % 4] * 100 + shapes.strides[i];
+        }"""
+    results = run(source, "hlsl", {"shapes": range(16), "results": [0] * 9}, shader_model=shader_model)["results"]
+
+    assert results.tolist() == [412, 513, 614, 714, 814, 914, 1014, 1114, 814]
+    assert "shapes[3].xyz[min(i, 2u)]" in retint.compile(source, shader_model=shader_model).code
