@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -38,9 +38,7 @@ class Template:
         self.names = [parameter.name.text for parameter in declaration.type_parameters if not parameter.derived]
         self._choices: dict[tuple[Type, ...], Choice] = {}
 
-    def choices(
-        self, allowed: Mapping[str, Collection[Type]], refused: list[Problem] | None = None
-    ) -> Iterator[Choice]:
+    def choices(self, allowed: Mapping[str, Container[Type]], refused: list[Problem] | None = None) -> Iterator[Choice]:
         """Those that keep within `allowed`. Why a combination makes no choice is added to `refused`."""
         return self._extend({}, allowed, [] if refused is None else refused)
 
@@ -55,7 +53,7 @@ class Template:
         return made
 
     def _extend(
-        self, types: dict[str, Type], allowed: Mapping[str, Collection[Type]], refused: list[Problem]
+        self, types: dict[str, Type], allowed: Mapping[str, Container[Type]], refused: list[Problem]
     ) -> Iterator[Choice]:
         def type_of(written: ast.Expression) -> Type:
             # Most are the name of a type parameter, which needs no checker.

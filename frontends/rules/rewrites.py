@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING
 
 from retint.engine.ir import Param, Term, Type, Value, ops
 from retint.engine.rules import Bound, Instance, Rule, Signature, Tier
+from retint.engine.semantics.overloads import resolve
 
 from ..wgsl.problems import Problem
 from ..wgsl.syntax import ast
@@ -29,6 +30,18 @@ class _Pattern:
         self.params = params
         self.left = left
         self.signature = Signature.of(left)
+
+
+class _Arguments:
+    """The types for which a builtin of one argument gives one of `results`."""
+
+    def __init__(self, op: ops.Op, results: Container[Type | None]) -> None:
+        self.op = op
+        self.results = results
+
+    def __contains__(self, type: object) -> bool:
+        overload = resolve(self.op, (type,))
+        return overload is not None and overload.result in self.results
 
 
 class DeclaredRule(Rule):
@@ -104,15 +117,19 @@ class DeclaredRule(Rule):
         return found
 
     def _candidates(self, signature: Signature) -> list[Choice]:
-        """The choices that are not ruled out by a parameter that is an operand of the root."""
+        """The choices that are not ruled out by a parameter that is an operand of the root, alone or in a builtin."""
         operands = self._operands[1] if self._operands else signature.arguments
         if len(operands) != len(signature.arguments):
             return []
-        possible = {
-            operand.text: (type, type.scalar) if type.scalar else (type,)
-            for operand, type in zip(operands, signature.arguments, strict=True)
-            if isinstance(operand, ast.Name)
-        }
+        possible: dict[str, Container[Type]] = {}
+        for operand, type in zip(operands, signature.arguments, strict=True):
+            fitting = (type, type.scalar) if type.scalar else (type,)
+            match operand:
+                case ast.Name():
+                    possible[operand.text] = fitting
+                case ast.Call(callee=ast.Name(text=name, template=None), arguments=[ast.Name(text=inner)]):
+                    if name in ops.BUILTINS:
+                        possible.setdefault(inner, _Arguments(ops.BUILTINS[name], fitting))
         parameters = self.declaration.parameters
         allowed = {p.type.text: possible[p.name.text] for p in parameters if p.name.text in possible}
         return [
