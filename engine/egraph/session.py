@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ..rules import Bound, Instance
+from . import forks
 from .encoding import PRELUDE, Encoder, declaration
 from .symbols import Seal, Symbols
 
@@ -85,6 +86,7 @@ def _scratch_file() -> Iterator[tuple[int, str]]:
 class Session:
     def __init__(self) -> None:
         self.egraph = _extension.get().EGraph()
+        forks.watch(self)
         self.symbols = Symbols()
         self.instances: list[Instance | Bound] = []
         """By the number that their egglog rules carry."""
@@ -136,6 +138,10 @@ class Session:
 
         Deleting every row is five times as fast as `push` and `pop`, but no rule can match a row that is subsumed.
         """
+        if subsumes and not forks.can_free():  # `pop` frees an e-graph
+            self.wear = MAX_WEAR
+            yield
+            return
         if subsumes:
             self.run("(push)")
         yield
