@@ -254,7 +254,8 @@ class Expressions:
         if type in MATRICES:
             columns, rows = type[3], type[5]
             forms.append(lambda: node("($ * $)", inner(f"mat{size}x{rows}<f32>"), inner(f"mat{columns}x{size}<f32>")))
-            forms.append(lambda: call("transpose", inner(f"mat{rows}x{columns}<f32>")))
+            if not self.portable:  # Mesa crashes on a product of two transposes, which naga passes on.
+                forms.append(lambda: call("transpose", inner(f"mat{rows}x{columns}<f32>")))
         else:
             lanes = shape(type)[1]
             forms.append(lambda: node("($ * $)", inner(), inner()))

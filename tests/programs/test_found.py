@@ -16,13 +16,24 @@ struct Inner { a: i32, w: array<u32, 2> }
         let items = array(Inner(i, array(input[0], input[1])), Inner());
         output[3] += items[input[0]].w[i];
     }
-    let x = f32(input[1]);
-    output[4] = u32((transpose(mat3x2f(x, 2, 3, 4, 5, 6)) * transpose(mat2x2f(x, 10, 100, 1000)))[1][2]);
 }
 """
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_forms_that_compilers_downstream_got_wrong(target):
-    found = run(SHADER, target, {"input": [0, 17], "output": [0] * 5})["output"].tolist()
-    assert found == [0xFFFFFFFF, 0xB0000, 2**32 - 17, 17, 6050]
+    found = run(SHADER, target, {"input": [0, 17], "output": [0] * 4})["output"].tolist()
+    assert found == [0xFFFFFFFF, 0xB0000, 2**32 - 17, 17]
+
+
+# WGSL output keeps the product, and naga then loses its device on Mesa.
+@pytest.mark.parametrize("target", [target for target in TARGETS if target != "wgsl"])
+def test_a_product_of_transposes(target):
+    source = """
+        @group(0) @binding(0) var<storage, read_write> output: u32;
+        @compute @workgroup_size(1) fn main() {
+            let x = f32(output);
+            output = u32((transpose(mat3x2f(x, 2, 3, 4, 5, 6)) * transpose(mat2x2f(x, 10, 100, 1000)))[1][2]);
+        }
+    """
+    assert run(source, target, {"output": [1]})["output"].tolist() == [6050]
