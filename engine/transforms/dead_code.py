@@ -7,7 +7,6 @@ from ..ir.walk import instructions, root_of
 from .manager import DataMap, Transform
 
 _NEEDED_ONLY_IF_USED = frozenset({ops.VAR, ops.LET, ops.LOAD, ops.MARK, ops.IF, ops.SWITCH})
-_EXITS = ops.TERMINATORS
 
 
 class RemoveDeadCode(Transform):
@@ -26,14 +25,16 @@ class _Liveness:
         self.brings: dict[Value, list[Inst]] = {}
         """What else is needed with a value: the statement around an instruction, and the stores to a variable."""
 
-    def collect(self, block: Block, around: Inst | None) -> None:
+    def collect(self, block: Block, around: Inst | None, in_loop: bool = False) -> None:
         position = 0
         while position < len(block):
             inst = block[position]
-            if isinstance(inst, If) and isinstance(inst.args[0], Const) and not _has_exit(inst):
+            if isinstance(inst, If) and isinstance(inst.args[0], Const) and not (in_loop and _has_exit(inst)):
                 block[position : position + 1] = inst.then if inst.args[0].data else inst.otherwise
                 continue
             position += 1
+            if inst.op in ops.TERMINATORS:
+                del block[position:]
             if around:
                 self.brings.setdefault(inst, []).append(around)
             variable = root_of(inst.args[0]) if inst.op is ops.STORE else None
@@ -42,7 +43,7 @@ class _Liveness:
             elif inst.op not in _NEEDED_ONLY_IF_USED:
                 self.needed.append(inst)
             for inner in inst.blocks:
-                self.collect(inner, inst)
+                self.collect(inner, inst, in_loop or inst.op is ops.LOOP)
 
     def spread(self) -> set[Value]:
         live, pending, brings = set(self.needed), self.needed, self.brings
@@ -63,5 +64,5 @@ class _Liveness:
 
 
 def _has_exit(branch: If) -> bool:
-    """Such a branch stays, since languages decide from the structure alone whether a loop or function ends."""
-    return any(inst.op in _EXITS for inst in instructions([branch]))
+    """In a loop such a branch stays: WGSL demands a way out, and the continuing block may use what comes after it."""
+    return any(inst.op in ops.TERMINATORS for inst in instructions([branch]))

@@ -6,7 +6,7 @@ import retint
 from retint.engine.ir.walk import instructions
 from retint.engine.transforms.dead_code import RemoveDeadCode
 from tests.engine.kernels import interpret, kernel
-from tests.support import validate
+from tests.support import TARGETS, run, validate
 
 DECLARATIONS = """
 var<private> one: u32;
@@ -53,3 +53,10 @@ def test_constant_branches_leave_every_way_out_that_a_language_demands(target):
         fn endless(x: u32) { loop { output[0]++; if (x & 1u) > 1u { break; } } }
         fn early(x: u32) -> u32 { if (x & 1u) < 2u { return 2u; } return 3u; }"""
     validate(kernel("output[0] = found(a) + early(b); if c == 9u { endless(c); }", declarations), target)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_nothing_is_left_after_an_exit_that_is_always_taken(target):
+    source = kernel("output[0] = a; let k = 7u; if k >= 4 { return; } output[0] = u32(fma(f32(b), 2, 3));")
+    assert "fma" not in retint.compile(source, "wgsl").code
+    assert run(source, target, {"input": [5, 6, 7, 8], "output": [0]})["output"].tolist() == [5]
