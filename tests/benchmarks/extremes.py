@@ -1,4 +1,4 @@
-"""Compiles very long shaders, expressions and branches, and has each target's validator check the output."""
+"""Compiles very long shaders, expressions and branches, and can have each target's validator check the output."""
 
 import argparse
 import time
@@ -16,11 +16,12 @@ _SHADERS = {
 }
 
 
-def seconds(source, target):
+def seconds(source, target, validate):
     start = time.perf_counter()
     output = retint.compile(source, target)
     taken = time.perf_counter() - start
-    check_output(output.code, target, "compute", output.entry_points["main"])
+    if validate:
+        check_output(output.code, target, "compute", output.entry_points["main"])
     return taken
 
 
@@ -28,11 +29,11 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=TARGETS)
     parser.add_argument("--shrink", type=int, default=1, help="divides each size")
+    parser.add_argument("--validate", action="store_true", help="DXC alone takes minutes on the longest shader")
     args = parser.parse_args(arguments)
     sizes = [(title, shader, size // args.shrink) for title, (shader, size) in _SHADERS.items()]
-    rows = (
-        [title.format(size), *(seconds(shader(size), one) for one in args.targets)] for title, shader, size in sizes
-    )
+    sources = {title.format(size): shader(size) for title, shader, size in sizes}
+    rows = ([title, *(seconds(text, one, args.validate) for one in args.targets)] for title, text in sources.items())
     print_table(["Seconds", *args.targets], rows)
 
 

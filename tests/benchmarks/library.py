@@ -33,7 +33,7 @@ def milliseconds(call):
 
 def variants(lines, runs):
     """A shader for each run, so that no run can reuse another's work. Long shaders get fewer."""
-    return [application(lines, variant) for variant in range(max(1, min(runs, runs * 1500 // lines)))]
+    return [application(lines, variant) for variant in range(max(1, min(runs, runs * 2000 // lines)))]
 
 
 def _comparison(source):
