@@ -1,6 +1,7 @@
 """Compiles very long shaders, expressions and branches, and can have each target's validator check the output."""
 
 import argparse
+import gc
 import time
 
 import retint
@@ -17,6 +18,7 @@ _SHADERS = {
 
 
 def seconds(source, target, validate):
+    gc.collect()  # so that this compile does not pay for a larger one before it
     start = time.perf_counter()
     output = retint.compile(source, target)
     taken = time.perf_counter() - start
