@@ -26,7 +26,8 @@ def parse(source: str | bytes, **reading: Unpack[SourceKeywords]) -> Module:
 
 def check(source: str | bytes | Module, **reading: Unpack[SourceKeywords]) -> list[Diagnostic]:
     """The warnings for a WGSL module. Raises `CompileError` if it is not valid."""
-    return list((source if isinstance(source, Module) else parse_module(source, **reading)).warnings)
+    with deep_recursion():  # The module is freed inside, before the collector can walk through it.
+        return list((source if isinstance(source, Module) else parse_module(source, **reading)).warnings)
 
 
 def pipeline(target: str = "hlsl", **options: Unpack[OptionKeywords]) -> Manager:
