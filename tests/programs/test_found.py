@@ -37,3 +37,16 @@ def test_a_product_of_transposes(target):
         }
     """
     assert run(source, target, {"output": [1]})["output"].tolist() == [6050]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_packed_constants_and_conversions_through_bool(target):
+    source = """
+        @group(0) @binding(0) var<storage, read_write> output: array<u32, 4>;
+        fn packed(v: vec4i) -> u32 { return pack4xI8(v); }
+        @compute @workgroup_size(1) fn main() {
+            let c = i32(output[0]);
+            output = array(u32(bool(-c)), u32(i32(bool(c))), packed(vec4i(5, 4, 3, -1)), packed(vec4i(3)));
+        }
+    """
+    assert run(source, target, {"output": [5, 0, 0, 0]})["output"].tolist() == [1, 1, 0xFF030405, 0x03030303]
