@@ -15,7 +15,6 @@ _SAME_NAME = """
 
 _RENAMED = {
     "clamp float": "clamp",
-    "fma": "mad",
     "fract": "frac",
     "inverseSqrt": "rsqrt",
     "mix": "lerp",
