@@ -15,7 +15,7 @@ from ..semantics.symbolic import Term
 from .counterexamples import Counterexample, counterexample
 from .formula import evaluate
 from .obligations import Obligation, claim_of, variables_in
-from .refinement import allows, choices_in, plainly_differ, specified
+from .refinement import allows, choices_in, every_way, plainly_differ, specified
 from .solver import Question, Solver
 
 Verdict: TypeAlias = Literal["proved", "refuted", "tested", "assumed", "unknown"]
@@ -146,7 +146,11 @@ class _Case:
             return False
         if obligation.compared is None:
             return True
-        return solver.find(allows(self.claim.algebra, *obligation.compared, values)).status == "impossible"
+        excuse = allows(self.claim.algebra, *obligation.compared, values)
+        # The solver knows functions such as `log` only by name, so a few choices are better tried one by one.
+        if ways := every_way(excuse):
+            return not any(evaluate([excuse], way)[excuse] for way in ways)
+        return solver.find(excuse).status == "impossible"
 
 
 class Attempt:

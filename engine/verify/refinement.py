@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 from ..semantics.algebra import FLOAT_KINDS, LARGEST_FLOAT, SMALLEST_NORMAL
 from ..semantics.symbolic import INPUT, UNSPECIFIED_PREFIX, Symbolic, Term, subterms
@@ -69,6 +70,14 @@ def allows(algebra: Symbolic, original: Term, replacement: Term, values: dict[Te
         if term.name == INPUT and not term.is_choice
     }
     return algebra.same(algebra.substitute(original, fixed), algebra.constant(replacement.kind, values[replacement]))
+
+
+def every_way(term: Term) -> list[dict[Term, Any]]:
+    """Each way to make the term's choices. Empty if they are too many, or if one is of any value at all."""
+    choices = choices_in(term)
+    if len(choices) > _MOST_CHOICES or not all(map(_is_between_two, choices)):
+        return []
+    return [dict(zip(choices, way, strict=True)) for way in product((False, True), repeat=len(choices))]
 
 
 def specified(algebra: Symbolic, term: Term) -> Term:
