@@ -23,7 +23,6 @@ _GUARDED_OPERANDS = {
     ops.BUILTINS["extractBits"]: (1, 2),
     ops.BUILTINS["insertBits"]: (2, 3),
 }
-_COMPARISONS = frozenset({ops.LT, ops.LE, ops.GT, ops.GE, ops.EQ, ops.NE})
 
 
 class _Knowledge(NamedTuple):
@@ -71,7 +70,7 @@ class Pins:
         `term` is `old` with its arguments refined. `offer` is given the operations that are made on pins.
         """
         op = term.op
-        if op in _COMPARISONS and term.args[0].type.scalar in FULL:
+        if op in ops.COMPARISONS and term.args[0].type.scalar in FULL:
             known = self.ranges.anywhere(term)
             return self.terms.filled(term.type, known.low) if known and known.low == known.high else term
         if op not in self._pinnable or not context or not context.outer or term.type.scalar not in FULL:

@@ -16,8 +16,6 @@ from .values import Block, Call, Const, If, Inst, Loop, Value
 MAX_TERM_DEPTH = 64
 """A deeper term is cut by a `let`, so that whatever walks terms may recurse, and so may the targets' own parsers."""
 
-_COMPARISONS = frozenset({ops.EQ, ops.NE, ops.LT, ops.LE, ops.GT, ops.GE})
-
 
 def is_pure(op: Op, args: tuple[Value, ...]) -> bool:
     """Whether the operation has no effect, or only reads what nothing can write."""
@@ -53,7 +51,7 @@ class Builder:
     def binary(self, op: Op, left: Value, right: Value | int) -> Value:
         """An operator, `min` or `max` on operands of one shape. A number takes the type of `left`."""
         other = self.terms.filled(left.type, right) if isinstance(right, int) else right
-        return self.op(op, with_scalar(left.type, BOOL) if op in _COMPARISONS else left.type, left, other)
+        return self.op(op, with_scalar(left.type, BOOL) if op in ops.COMPARISONS else left.type, left, other)
 
     def convert(self, value: Value, scalar: Scalar) -> Value:
         """`value` with its shape kept, made of `scalar`."""

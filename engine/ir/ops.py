@@ -122,6 +122,7 @@ LT = Op("lt", symbol="<")
 LE = Op("le", symbol="<=")
 GT = Op("gt", symbol=">")
 GE = Op("ge", symbol=">=")
+COMPARISONS = frozenset({EQ, NE, LT, LE, GT, GE})
 UNARY = {op.symbol: op for op in (NEG, NOT, COMPLEMENT)}
 BINARY = {op.symbol: op for op in (ADD, SUB, MUL, DIV, REM, AND, OR, XOR, SHL, SHR, EQ, NE, LT, LE, GT, GE)}
 

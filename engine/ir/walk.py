@@ -100,6 +100,14 @@ def leading_test(loop: Loop) -> int | None:
     return None
 
 
+def while_test(loop: Loop) -> int | None:
+    """The `leading_test`, if it is `if condition {} else { break; }` and only loads come before it."""
+    position = leading_test(loop)
+    if position is None or loop.body[position].blocks[0]:
+        return None
+    return position if all(inst.op is ops.LOAD for inst in loop.body[:position]) else None
+
+
 def falls_through(block: Block, loops_end: bool = False) -> bool:
     """Whether control may reach the end of `block`, by its structure alone.
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..analysis.range import FULL
-from ..ir import Const, If, Inst, Loop, Module, Term, Value, ops
+from ..ir import Const, Inst, Loop, Module, Term, Value, ops
 from ..ir.types import I32, U32
-from ..ir.walk import instructions, jumps, root_of, values_in
+from ..ir.walk import instructions, jumps, root_of, values_in, while_test
 from .manager import DataMap, Transform
 
 _TESTS = {ops.LT: (ops.ADD, False), ops.LE: (ops.ADD, True), ops.GT: (ops.SUB, False), ops.GE: (ops.SUB, True)}
@@ -36,12 +36,10 @@ def _loaded_from(value: Value, loads: list[Inst]) -> Value | None:
 
 
 def _limit(module: Module, loop: Loop) -> None:
-    start = next((index for index, inst in enumerate(loop.body) if inst.op is not ops.LOAD), None)
+    start = while_test(loop)
     if start is None or len(loop.continuing) != 2:
         return
     test, store = loop.body[start], loop.continuing[-1]
-    if not isinstance(test, If) or test.then or [inst.op for inst in test.otherwise] != [ops.BREAK]:
-        return
     condition = test.args[0]
     if not isinstance(condition, Term) or condition.op not in _TESTS or store.op is not ops.STORE:
         return

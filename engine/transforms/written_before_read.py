@@ -13,7 +13,7 @@ from typing import TypeAlias
 from ..ir import Block, Builder, Call, Const, Data, Function, Global, If, Inst, Loop, Module, Term, Type, Value, ops
 from ..ir.module import DISABLE_UNIFORMITY_ANALYSIS
 from ..ir.types import Pointer, child_count
-from ..ir.walk import access_path, instructions, jumps, root_of
+from ..ir.walk import access_path, instructions, jumps, root_of, while_test
 from ..semantics.evaluate import evaluator
 from .editing import find_builtin
 from .manager import DataMap, Transform
@@ -164,14 +164,13 @@ class _Run:
 
     def _loop(self, loop: Loop, active: list[int]) -> None:
         """Runs the rounds of a counted loop that stores to a variable in question, and then any others as one."""
-        start = next((index for index, inst in enumerate(loop.body) if inst.op is not ops.LOAD), 0)
-        test, rest = loop.body[start] if loop.body else loop, loop.body[start + 1 :]
-        is_counted = (
-            isinstance(test, If)
-            and not test.then
-            and [inst.op for inst in test.otherwise] == [ops.BREAK]
-            and not (jumps(rest, ops.BREAK) or jumps(rest, ops.CONTINUE))
-            and not any(inst.op is ops.BREAK_IF for inst in loop.continuing)
+        start = while_test(loop)
+        if start is None:
+            self._uncertain(loop, active)
+            return
+        test, rest = loop.body[start], loop.body[start + 1 :]
+        is_counted = not (jumps(rest, ops.BREAK) or jumps(rest, ops.CONTINUE)) and not any(
+            inst.op is ops.BREAK_IF for inst in loop.continuing
         )
         stored = {root_of(inst.args[0]) for inst in instructions(rest) if inst.op in _STORES}
         while is_counted and active and self.steps <= MAX_STEPS and not stored.isdisjoint(self.hidden - self.filled):
