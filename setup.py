@@ -25,7 +25,7 @@ COMPILED = {
     "engine/ir": "builder module ops positions subgroup_matrices terms types values walk",
     "engine/analysis": "* uniformity/*",
     "engine/semantics": "folding formulas patterns",
-    "engine/egraph": "calls choosing classes extraction feedback graph loading pins selection sites symbols",
+    "engine/egraph": "calls choosing classes extraction feedback graph loading pins selection sequels sites symbols",
     "engine/transforms": "byte_access dead_code editing forward_stores placement robustness",
     "engine/backends/text": "*",
     "engine/backends/spirv": "binary debug_info declarations expressions shared statements writer",

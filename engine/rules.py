@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from .diagnostics import Source, Span
-from .ir import Node, Op, Param, Term, Type, Value
+from .ir import Node, Op, Param, Term, Type, Value, ops
 from .ir.builder import is_pure
 from .ir.module import SwitchValue
 from .ir.types import Struct, nested_types
@@ -108,9 +108,15 @@ class Instance:
         return tuple(part for part in parts if isinstance(part, Term) and not is_pure(part.op, part.args))
 
     @cached_property
-    def asked(self) -> Value | None:
-        """What must be shown for it to fire."""
-        return self.waiver or self.condition
+    def asked(self) -> tuple[Value, ...]:
+        """What must be shown for it to fire: each of the conditions that `&&` joins."""
+        parts, pending = [], [self.waiver or self.condition]
+        while pending:
+            if isinstance(part := pending.pop(), Term) and part.op is ops.AND:
+                pending += reversed(part.args)
+            elif part:
+                parts.append(part)
+        return tuple(parts)
 
 
 Formula: TypeAlias = "int | Param | tuple[str, *tuple[Formula, ...]]"
@@ -201,9 +207,12 @@ class RuleSet:
     _rewrites: dict[str, list[Rule]] = field(init=False, default_factory=dict)
     _inferences: dict[str, list[Rule]] = field(init=False, default_factory=dict)
     _kept: dict[object, Any] = field(init=False, default_factory=dict)
-    _bounded: set[str] = field(init=False, default_factory=set)
+    rewritten: set[str] = field(init=False, default_factory=set)
+    """The names of the operations at which a rule or a polyfill is rooted."""
+    bounded: set[str] = field(init=False, default_factory=set)
+    """The same for bounds."""
     approximated: set[str] = field(init=False, default_factory=set)
-    """The names of the operations at which an approximate rule is rooted."""
+    """The same for approximate rules."""
 
     def __post_init__(self) -> None:
         for rule in self.rules:
@@ -211,7 +220,8 @@ class RuleSet:
                 self._inferences.setdefault(rule.root, []).append(rule)
             elif rule.is_fast_math == self.over_reals:
                 self._rewrites.setdefault(rule.root, []).append(rule)
-        self._bounded = {rule.root for rule in self.rules if rule.kind == "bound"}
+        self.rewritten = set(self._rewrites)
+        self.bounded = {rule.root for rule in self.rules if rule.kind == "bound"}
         self.approximated = {rule.root for rule in self.rules if rule.tolerance is not None}
 
     def kept(self, kind: Callable[[RuleSet], T]) -> T:
@@ -221,14 +231,6 @@ class RuleSet:
 
     def with_estimates(self) -> RuleSet:
         return RuleSet(self.target, [*self.rules, *self.estimates()])
-
-    def rewrites(self, op: Op) -> bool:
-        """Whether any rule or polyfill is rooted at `op`."""
-        return op.name in self._rewrites
-
-    def bounds(self, op: Op) -> bool:
-        """Whether any bound is rooted at `op`."""
-        return op.name in self._bounded
 
     def rewrites_at(self, signature: Signature) -> list[Instance]:
         return [one for one in _instances_at(self._rewrites, signature) if isinstance(one, Instance)]

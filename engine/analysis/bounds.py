@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Final, NamedTuple
+from typing import Final
 
 from ..ir import Const, Param, Term, Type, Value, ops
 from ..ir.types import is_whole
@@ -14,24 +14,33 @@ from ..semantics.formulas import formula_value
 from ..semantics.patterns import could_fit, shape_of
 from .ranges import Range, full_range
 
-MAX_REMEMBERED: Final = 8192
+MAX_REMEMBERED: Final = 16_384
 
 _POSITIONS: Final = {name: position for position, name in enumerate(Range._fields)}
 
 
-class Declared(NamedTuple):
+class Plain:
+    """The bounds on an operation that take any operands, and what they have given so far."""
+
+    def __init__(self, signature: Signature, bounds: list[Inference]) -> None:
+        self.signature = signature
+        self.bounds = bounds
+        self.results: dict[object, Range] = {}
+
+
+class Declared:
     """The declarations that may say something of a term."""
 
-    signature: Signature
-    has_whole_operands: bool
-    has_plain_bounds: bool
-    patterned: list[Inference]
-    facts: list[Inference]
-    """Those whose one premise it may be."""
-    chains: list[Inference]
-    """The facts with several premises whose conclusion it may be."""
-    constant: list[Instance]
-    """The rules whose right side is a constant, which are bounds too."""
+    def __init__(self, plain: Plain, fitting: list[Inference], constant: list[Instance]) -> None:
+        self.plain = plain
+        self.has_whole_operands = all(map(is_whole, plain.signature.arguments))
+        self.patterned = [one for one in fitting if not one.premises]
+        self.facts = [one for one in fitting if len(one.premises) == 1]
+        """Those whose one premise it may be."""
+        self.chains = [one for one in fitting if len(one.premises) > 1]
+        """The facts with several premises whose conclusion it may be."""
+        self.constant = constant
+        """The rules whose right side is a constant, which are bounds too."""
 
 
 def narrowed(known: Range, inference: Inference, limits: Iterable[Limit], range_of: Callable[[Value], Range]) -> Range:
@@ -69,45 +78,61 @@ class Bounds:
 
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
-        self._declared: dict[tuple[object, ...], Declared] = {}
-        self._results: dict[tuple[Signature, tuple[Range | None, ...]], Range] = {}
+        self._declared: dict[object, Declared] = {}
+        self._plain: dict[Signature, Plain] = {}
+        self._of_types: dict[Type, Plain] = {}
+        self._remembered = 0
+
+    def _remember(self) -> None:
+        """Makes room for one more answer. Some types are a shader's own, and there is no end of ranges."""
+        self._remembered += 1
+        if self._remembered > MAX_REMEMBERED:
+            self._declared, self._plain, self._of_types, self._remembered = {}, {}, {}, 0
+
+    def _plain_at(self, signature: Signature) -> Plain:
+        found = self._plain.get(signature)
+        if found is None:
+            found = self._plain[signature] = Plain(
+                signature, list(filter(_is_plain, self.rules.inferences_at(signature)))
+            )
+        return found
 
     def declared(self, term: Term) -> Declared:
         shape = shape_of(term)
         found = self._declared.get(shape)
         if found is None:
-            if len(self._declared) > MAX_REMEMBERED:  # Some types are a shader's own.
-                self._declared = {}
+            self._remember()
             signature = Signature.of(term)
-            inferences = self.rules.inferences_at(signature)
-            fitting = [one for one in inferences if not _is_plain(one) and could_fit(one.left, term)]
             found = self._declared[shape] = Declared(
-                signature,
-                all(map(is_whole, signature.arguments)),
-                any(map(_is_plain, inferences)),
-                [one for one in fitting if not one.premises],
-                [one for one in fitting if len(one.premises) == 1],
-                [one for one in fitting if len(one.premises) > 1],
+                self._plain_at(signature),
+                [
+                    one
+                    for one in self.rules.inferences_at(signature)
+                    if not _is_plain(one) and could_fit(one.left, term)
+                ],
                 [one for one in self.rules.rewrites_at(signature) if _is_a_bound(one) and could_fit(one.left, term)],
             )
         return found
 
-    def result(self, signature: Signature, operands: tuple[Range | None, ...]) -> Range:
-        """What the plain bounds say of a result."""
-        known = self._results.get((signature, operands))
+    def result(self, plain: Plain, operands: tuple[Range | None, ...]) -> Range:
+        """What those bounds say of a result."""
+        known = plain.results.get(operands)
         if known is None:
+            self._remember()
+            signature = plain.signature
             known = operands[0] if signature.op is ops.KEEP else full_range(signature.type)
             assert known
-            for bound in filter(_is_plain, self.rules.inferences_at(signature)):
+            for bound in plain.bounds:
                 ranges = {param: one for param, one in zip(bound.left.args, operands, strict=True) if one}
                 known = narrowed(known, bound, bound.limits, ranges.__getitem__)
             if signature.op is not ops.KEEP:
                 known = self.tightened(signature.type, known)
-            if len(self._results) > MAX_REMEMBERED:
-                self._results = {}
-            self._results[signature, operands] = known
+            plain.results[operands] = known
         return known
 
     def tightened(self, type: Type, known: Range) -> Range:
         """With the bounds that hold for any value of a type."""
-        return self.result(Signature(ops.KEEP, type, (type,)), (known,))
+        plain = self._of_types.get(type)
+        if plain is None:
+            plain = self._of_types[type] = self._plain_at(Signature(ops.KEEP, type, (type,)))
+        return self.result(plain, (known,))

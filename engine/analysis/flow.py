@@ -46,6 +46,10 @@ class Context:
     def encloses(self, other: Context) -> bool:
         return self.number <= other.number <= self.last
 
+    def key(self, value: Value) -> object:
+        """For a table by value and context. Most are in the outermost, and need no tuple."""
+        return (value, self) if self.number else value
+
 
 Alternatives = list[tuple[Value, Context]]
 

@@ -12,9 +12,9 @@ from typing import Final
 from ..ir import Const, Module, Term, Value, ops
 from ..ir.types import BOOL, is_whole
 from ..recursion import deeper
-from ..rules import Instance, RuleSet, Signature
+from ..rules import Instance, RuleSet
 from ..semantics.folding import evaluate
-from ..semantics.patterns import Binding, conjuncts, filled_in, fits
+from ..semantics.patterns import Binding, filled_in, fits
 from .bounds import Bounds, narrowed
 from .callers import at_each_call, is_about_parameters
 from .canonical import Canonical
@@ -54,8 +54,9 @@ class Knowledge:
         self._entries = module.entry_points
         self._bounds = rules.kept(Bounds)
         self._deductions = Deductions(self._bounds, self.canonical)
-        self._settled: dict[tuple[Value, Context], Range] = {}
-        self._so_far: dict[tuple[Value, Context], Range] = {}
+        self._settled: dict[object, Range] = {}
+        """By `Context.key`, as the next is."""
+        self._so_far: dict[object, Range] = {}
         """For the values that are being worked out, and for all that may rest on a guess at a counter."""
         self._solving: list[Counter] = []
         self._constants: dict[Value, Range | None] = {}
@@ -67,24 +68,23 @@ class Knowledge:
 
     def constant(self, value: Value, context: Context) -> Const | None:
         """The one value that an integer or bool can have, if so."""
-        low, high, _ = self.range(value, context)
-        return self.terms.filled(value.type, low) if low == high else None
+        known = self.range(value, context)
+        return self.terms.filled(value.type, known.low) if known.low == known.high else None
 
     def allows(self, instance: Instance, binding: Binding, context: Context) -> bool:
         """Whether a rule's condition holds, in every lane, for those values of its parameters."""
-        asked = instance.asked
-        if asked is None:
-            return True
         if instance.rule.tier == "user" and (other := self.serving(instance)) is not self:
             return other.allows(instance, binding, context)
         return all(
             self._asked(self.canonical(filled_in(self.terms, part, binding)), part, context).low
-            for part in conjuncts(asked)
+            for part in instance.asked
         )
 
     def serving(self, instance: Instance) -> Knowledge:
         """A user's condition on floats also gets the ranges of arithmetic. No guard may rest on those."""
-        if instance.rule.tier != "user" or not isinstance(instance.asked, Term) or not _asks_of_floats(instance.asked):
+        if instance.rule.tier != "user" or not any(
+            isinstance(one, Term) and _asks_of_floats(one) for one in instance.asked
+        ):
             return self
         if self._estimating is None:
             self._estimating = Knowledge(self._module, self.rules.kept(RuleSet.with_estimates), self.relevance, True)
@@ -106,7 +106,7 @@ class Knowledge:
             return hull([self._asked(lane, pattern, context) for lane in self.canonical.lanes(value)])
         parts = zip(value.args, pattern.args, strict=True)
         operands = tuple([self._asked(arg, inner, context) if arg.type.lanes else None for arg, inner in parts])
-        known = self._bounds.result(Signature.of(value), operands).within(self._range(value, context))
+        known = self._bounds.result(self._bounds.declared(value).plain, operands).within(self._range(value, context))
         return self._by_patterns(value, known, context)
 
     def _range(self, value: Value, context: Context) -> Range:
@@ -115,7 +115,7 @@ class Knowledge:
             return self._constant_range(value) or _full(value)
         bearing = self.relevance.bearing_on(value, context) if self.relevance and context.outer else None
         context = bearing[0] if bearing else self.everywhere
-        key = (value, context)
+        key = context.key(value)
         known = self._settled.get(key) or self._so_far.get(key)
         if known is None:
             known = _full(value)
@@ -125,12 +125,14 @@ class Knowledge:
             self._so_far[key] = known
             self._depth += 1
             is_deep = not self._depth % _LEVELS_PER_STACK
-            known = self._so_far[key] = deeper(self._from_parts, *key) if is_deep else self._from_parts(value, context)
+            known = deeper(self._from_parts, value, context) if is_deep else self._from_parts(value, context)
+            self._so_far[key] = known
             if bearing and value.type.lanes == 1:
-                known = self._from_facts(value, bearing)
+                known = self._from_facts(value, key, bearing)
             self._depth -= 1
             if not self._solving:
-                self._settled[key] = self._so_far.pop(key)
+                self._settled[key] = known
+                del self._so_far[key]
         return known
 
     def _constant_range(self, constant: Value) -> Range | None:
@@ -147,7 +149,7 @@ class Knowledge:
         if isinstance(value, Term) and value.op is ops.INDEX and (whole := value.args[0]).type.lanes:
             if not isinstance(value.args[1], Const):
                 return self._range(whole, context)
-            if isinstance(whole, Term) and self.rules.bounds(whole.op):
+            if isinstance(whole, Term) and whole.op.name in self.rules.bounded:
                 return self._from_operands(whole, context)
         if context.outer:
             return self._range(value, self.everywhere)
@@ -179,12 +181,12 @@ class Knowledge:
 
     def _from_operands(self, term: Term, context: Context) -> Range:
         declared, known = self._bounds.declared(term), _full(term)
-        signature, are_whole = declared.signature, declared.has_whole_operands
+        are_whole = declared.has_whole_operands
         if is_whole(term.type) and not are_whole and term.args[0].type.lanes:  # See `_asked`.
             return known
-        if declared.has_plain_bounds or are_whole:
+        if declared.plain.bounds or are_whole:
             operands = tuple([self._range(arg, context) if arg.type.lanes else None for arg in term.args])
-            known = self._bounds.result(signature, operands)
+            known = self._bounds.result(declared.plain, operands)
             if are_whole and known.low < known.high and all(one and one.low == one.high for one in operands):
                 exact = [
                     self.terms.filled(arg.type, one.low) for arg, one in zip(term.args, operands, strict=True) if one
@@ -221,19 +223,19 @@ class Knowledge:
     def _ranges_of(self, binding: Binding, context: Context) -> Callable[[Value], Range]:
         return lambda param: self._range(binding[param], context)
 
-    def _from_facts(self, value: Value, bearing: list[Context]) -> Range:
+    def _from_facts(self, value: Value, key: object, bearing: list[Context]) -> Range:
         context, deduced = bearing[0], [self._deductions.of(one) for one in bearing]
-        known = self._so_far[value, context]
+        known = self._so_far[key]
         if value.type is BOOL and (any(value in one.truths for one in deduced) or self._follows(value, known, bearing)):
-            known = self._so_far[value, context] = known.within(TRUE)
+            known = self._so_far[key] = known.within(TRUE)
         limiting = [(bearing[at], one.limits[value]) for at, one in enumerate(deduced) if value in one.limits]
         if len(limiting) > RECENT_FACTS:
-            known = self._so_far[value, context] = known.within(self._range(value, limiting[RECENT_FACTS][0]))
+            known = self._so_far[key] = known.within(self._range(value, limiting[RECENT_FACTS][0]))
         for _, facts in reversed(limiting[:RECENT_FACTS]):
             for fact, binding in facts:
                 limits = [limit for limit in fact.limits if binding[limit.subject] is value]
                 known = narrowed(known, fact, limits, self._ranges_of(binding, context))
-                known = self._so_far[value, context] = self._bounds.tightened(value.type, known)
+                known = self._so_far[key] = self._bounds.tightened(value.type, known)
         return known
 
     def _follows(self, goal: Value, known: Range, bearing: list[Context]) -> bool:
@@ -264,14 +266,14 @@ class Knowledge:
 
     def _by_induction(self, counter: Counter) -> Range:
         """A guess that holds on entry, and that a round keeps, holds in every round."""
-        key, full, outer = (counter, self.everywhere), _full(counter), self._so_far
+        full, outer = _full(counter), self._so_far
         self._solving.append(counter)
         # It is solved for good, so it must not rest on a guess at another.
-        unguessed: dict[tuple[Value, Context], Range] = {(one, self.everywhere): _full(one) for one in self._solving}
+        unguessed: dict[object, Range] = {one: _full(one) for one in self._solving}
         entry, back = self._alternatives(counter)
 
         def after_round(guess: Range) -> Range:
-            self._so_far = {**unguessed, key: self._bounds.tightened(counter.type, guess)}
+            self._so_far = {**unguessed, counter: self._bounds.tightened(counter.type, guess)}
             return self._range(*back)
 
         self._so_far = dict(unguessed)
@@ -283,7 +285,7 @@ class Knowledge:
                 break
         self._so_far = outer
         self._solving.pop()
-        known = self._settled[key] = inhabited(counter.type, hull([first, following]))
+        known = self._settled[counter] = inhabited(counter.type, hull([first, following]))
         return known
 
     def _stops(self, counter: Counter) -> Iterator[int]:

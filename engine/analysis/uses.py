@@ -8,7 +8,6 @@ changed the body, even in the middle of a transform. A new field of `Inst` that 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import chain
 
 from ..ir import Call, Function, Global, Inst, Module, Op, Value, ops
 from ..ir.types import ios_in
@@ -20,12 +19,14 @@ class _Skeleton:
 
     def __init__(self, function: Function) -> None:
         insts = self.instructions = instructions(function.body)
-        self.ops = frozenset([inst.op for inst in insts])
+        self._each_op = [inst.op for inst in insts]
+        self._each_args = [inst.args for inst in insts]
+        self._each_blocks = [inst.blocks for inst in insts]
+        self.ops = frozenset(self._each_op)
         self._calls = [inst for inst in insts if isinstance(inst, Call)] if ops.CALL in self.ops else []
         self.callees = {call.callee for call in self._calls}
         self._blocks = [function.body, *[block for inst in insts if inst.blocks for block in inst.blocks]]
-        self._contents = list(map(list, self._blocks))
-        self._parts = [(inst.op, inst.args, inst.blocks) for inst in insts]
+        self._contents = [block.copy() for block in self._blocks]
         self._callees = [call.callee for call in self._calls]
         self._values: list[Value] | None = None
         self._variables_and_calls: list[Global | Call] | None = None
@@ -33,9 +34,10 @@ class _Skeleton:
     def is_that_of(self, function: Function) -> bool:
         if function.body is not self._blocks[0] or self._blocks != self._contents:
             return False
-        for at, (op, args, blocks) in enumerate(self._parts):
-            inst = self.instructions[at]
-            if inst.op is not op or inst.blocks is not blocks or (inst.args is not args and inst.args != args):
+        for at, inst in enumerate(self.instructions):
+            if inst.op is not self._each_op[at] or inst.blocks is not self._each_blocks[at]:
+                return False
+            if inst.args is not self._each_args[at] and inst.args != self._each_args[at]:
                 return False
         return self._callees == [call.callee for call in self._calls]
 
@@ -60,13 +62,18 @@ def _skeleton(function: Function) -> _Skeleton:
 
 def instructions_of(*functions: Function) -> list[Inst]:
     """Every instruction of theirs, in the order of the source."""
-    return list(chain(*[_skeleton(function).instructions for function in functions]))
+    found: list[Inst] = []
+    for function in functions:
+        found += _skeleton(function).instructions
+    return found
 
 
 def values_of(*functions: Function) -> list[Value]:
     """Their instructions and every value that those use: each once, after its arguments."""
-    found = chain(*[_skeleton(function).values() for function in functions])
-    return list(found if len(functions) == 1 else dict.fromkeys(found))
+    found: list[Value] = []
+    for function in functions:
+        found += _skeleton(function).values()
+    return found if len(functions) == 1 else list(dict.fromkeys(found))
 
 
 def callees_of(function: Function) -> frozenset[Function]:

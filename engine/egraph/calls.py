@@ -79,6 +79,7 @@ def rewrite_calls(
 
         return build(instance.right, False)
 
-    if any(polyfill_for(inst) for inst in instructions_of(*module.functions) if rules.rewrites(inst.op)):
+    roots = rules.rewritten
+    if any(polyfill_for(inst) for inst in instructions_of(*module.functions) if inst.op.name in roots):
         rewrite(module, expand=expand)
     return seals

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from ..ir import Const
 from ..rules import Instance
@@ -36,3 +36,7 @@ class EClass:
         self.ids: list[int] = []
         self.constant: Const | None = None
         self.firings: tuple[Firing, ...] = ()
+
+
+Users: TypeAlias = dict[EClass, list[tuple[EClass, ENode]]]
+"""The nodes that have each e-class for an operand, with their own e-classes."""

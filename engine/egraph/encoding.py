@@ -16,7 +16,7 @@ from ..ir import Const, Param, Term, Value, ops
 from ..recursion import recursive
 from ..rules import Instance, Signature
 from ..semantics.patterns import commutes
-from .symbols import FINAL, KEPT, Seal, Symbols
+from .symbols import FINAL, KEPT, Label, Seal, Symbols
 
 HIDING_TIERS = ("user", "option")
 """Those whose bans hide a node from the tiers after them."""
@@ -90,7 +90,8 @@ class Encoder:
         self._names: dict[Value, str] = {}
 
     def _rule(self, query: Iterable[str], actions: Iterable[str]) -> str:
-        name = f"{self.ruleset}.{next(self._rules)}"  # Each round reports on every rule by name: by default, its text.
+        # Each round reports on its rules by name, by default their text. Names that rulesets share keep that short.
+        name = next(self._rules)
         return f'(rule ({" ".join(query)}) ({" ".join(actions)}) :ruleset {self.ruleset} :name "{name}")'
 
     def _name(self, value: Value) -> str:
@@ -104,7 +105,7 @@ class Encoder:
     def _symbol(self, value: Value, seal: Seal) -> int:
         if isinstance(value, Const):
             return self.symbols.constant(value).number
-        return self.symbols.operation(Signature.of(value), seal).number if isinstance(value, Term) else 0
+        return self.symbols.operation(Label(Signature.of(value), seal)).number if isinstance(value, Term) else 0
 
     @recursive
     def _queries(self, pattern: Value) -> list[list[str]]:

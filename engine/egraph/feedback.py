@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TypeAlias
 
 from ..analysis.flow import Context
 from ..ir import Value
 from ..recursion import recursive
-from ..rules import Instance, Native, Signature
+from ..rules import Instance, Native
 from ..semantics.folding import evaluate
 from ..semantics.patterns import Binding
 from .choosing import Choice, choose
-from .classes import EClass, ENode
-from .loading import Loader, Node, Permit
+from .classes import EClass, ENode, Users
+from .loading import Loader, Node
+from .sequels import may_have_sequel
 from .symbols import Seal
 
-
-class Match(NamedTuple):
-    instance: Instance
-    seal: Seal
-    context: Context
-    root: EClass
-    params: list[EClass]
+Match: TypeAlias = tuple[Instance, Seal, Context, EClass, list[EClass]]
+"""One that waits for its condition, with the e-classes of its root and its parameters."""
+Foldable: TypeAlias = tuple[EClass, ENode, Context]
 
 
 def _plainness(node: ENode) -> int:
@@ -35,7 +32,8 @@ class Feedback:
     def __init__(self, loader: Loader, classes: list[EClass]) -> None:
         self.loader = loader
         self.terms = loader.terms
-        self._users: dict[EClass, list[tuple[EClass, ENode]]] = {}
+        self._classes = classes
+        self._users: Users = {}
         for eclass in classes:
             for node in eclass.nodes:
                 for child in node.children:
@@ -51,36 +49,45 @@ class Feedback:
         self._forms: dict[EClass, Value] = {}
         self._ids: dict[EClass, int] = {}
 
-    def give(self, foldable: list[tuple[EClass, ENode, Context]], matches: list[Match]) -> bool:
-        """Tells whether it found anything."""
-        self._fold(foldable)
-        matches = [match for match in matches if not match.root.constant]
+    def give(self, foldable: list[Foldable], matches: list[Match]) -> bool:
+        """Tells whether it found anything that egglog must hear of."""
+        loader, folded = self.loader, self._fold(foldable)
+        matches = [match for match in matches if not match[3].constant]
         # A fact speaks of a value as the source has it, and a range may show only in its plainest form.
-        self._choose_forms([one for match in matches for one in match.params if not self._is_as_written(one)])
+        self._choose_forms([one for match in matches for one in match[4] if not self._is_as_written(one)])
         for instance, seal, context, _, params in matches:
             written: Binding = {param: self._written(params[at]) for at, param in enumerate(instance.matched)}
             plainest: Binding = {param: self._plainest(params[at]) for at, param in enumerate(instance.matched)}
-            if self.loader.allows(instance, written, context) or self.loader.allows(instance, plainest, context):
-                ids = tuple([self._id(eclass, context) for eclass in params])
-                self.loader.permits.append(Permit(instance, seal, context, ids))
-        return bool(self.loader.folded or self.loader.permits)
+            if loader.allows(instance, written, context) or loader.allows(instance, plainest, context):
+                loader.permits.append((instance, seal, context, [self._id(eclass, context) for eclass in params]))
+        constants = {eclass for eclass, _, _ in folded}
+        if not (
+            loader.permits or (folded and may_have_sequel(constants, self._classes, self._users, loader.selection))
+        ):
+            return False
+        loader.folded += [self._node(self._id(eclass, context), node, context) for eclass, node, context in folded]
+        return True
 
-    def _fold(self, pending: list[tuple[EClass, ENode, Context]]) -> None:
+    def _fold(self, pending: list[Foldable]) -> list[Foldable]:
         """Gives a constant to each e-class with a node whose operands are all constants, from the leaves up."""
+        folded = []
         while pending:
             eclass, node, context = pending.pop()
             symbol, args = node.symbol, [child.constant for child in node.children if child.constant]
             if symbol.op and not eclass.constant and len(args) == len(node.children):
                 eclass.constant = evaluate(self.terms, symbol.op, symbol.type, args)
                 if eclass.constant:
-                    self.loader.folded.append(self._node(self._id(eclass, context), node, context))
-                    pending += [(*user, context) for user in self._users.get(eclass, ())]
+                    folded.append((eclass, node, context))
+                    pending += [(owner, user, context) for owner, user in self._users.get(eclass, ())]
+        return folded
 
     def _is_as_written(self, eclass: EClass) -> bool:
         """Whether it is a loaded value, no part of which has turned out to be another."""
         return bool(eclass.constant or (eclass.ids and eclass not in self._above_merges))
 
     def _choose_forms(self, roots: list[EClass]) -> None:
+        if not roots:
+            return
         region, leaves = dict.fromkeys(roots), []
         queue = list(region)
         for eclass in queue:
@@ -124,7 +131,5 @@ class Feedback:
         return self._ids[eclass]
 
     def _node(self, id: int, node: ENode, context: Context) -> Node:
-        symbol = node.symbol
-        assert symbol.op
-        operands = tuple([self._id(child, context) for child in node.children])
-        return Node(id, (Signature(symbol.op, symbol.type, symbol.arguments), symbol.seal), operands)
+        assert node.symbol.label
+        return id, node.symbol.label, [self._id(child, context) for child in node.children]

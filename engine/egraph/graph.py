@@ -9,7 +9,7 @@ from ..analysis.flow import Context
 from ..ir import Value
 from .classes import EClass, ENode, Firing
 from .encoding import KINDS, WIDTH
-from .feedback import Feedback, Match
+from .feedback import Feedback, Foldable, Match
 from .loading import Loader
 from .schedule import Schedule
 from .session import Session, session
@@ -35,7 +35,7 @@ class _Classes:
         return eclass
 
 
-def _add_row(rows: Rows, kind: str, id: int, first: int, context: Context, operands: tuple[int, ...]) -> None:
+def _add_row(rows: Rows, kind: str, id: int, first: int, context: Context, operands: list[int]) -> None:
     line = f"{len(operands) * len(KINDS) + KINDS[kind]}\t{id}\t{first}\t{context.number}"
     for operand in operands:
         line += f"\t{operand}"
@@ -53,17 +53,17 @@ class EGraph:
 
     def class_of(self, value: Value, context: Context) -> EClass | None:
         """None unless it was loaded when the e-graph was last read."""
-        id = self.loader.ids.get((value, context), len(self.by_id))
+        id = self.loader.ids.get(context.key(value), len(self.by_id))
         return self.by_id[id] if id < len(self.by_id) else None
 
     def saturate(self) -> None:
         loader = self.loader
         if not loader.values:
             return
-        chosen = loader.selection.chosen
+        chosen = list(loader.selection.chosen.values())
         with session(len(chosen)) as egglog:
             schedule = Schedule(egglog, chosen, self.traced, len(loader.values), lambda: self._feed_back(egglog))
-            egglog.declare({"N0", *(f"N{len(node.operands)}" for node in loader.nodes)})
+            egglog.declare({"N0", *[f"N{count}" for count in {len(operands) for _, _, operands in loader.nodes}]})
             with egglog.scope(schedule.hides):
                 self._load(egglog)
                 schedule.run()
@@ -78,10 +78,10 @@ class EGraph:
         loader, symbols = self.loader, egglog.symbols
         rows: Rows = {}
         for id, constant in loader.constants:
-            _add_row(rows, "N", id, symbols.constant(constant).number, loader.values[id][1], ())
+            _add_row(rows, "N", id, symbols.constant(constant).number, loader.values[id][1], [])
         for table, nodes in (("N", loader.nodes), ("F", loader.folded)):
             for id, label, operands in nodes:
-                _add_row(rows, table, id, symbols.operation(label[0], label[1]).number, loader.values[id][1], operands)
+                _add_row(rows, table, id, symbols.operation(label).number, loader.values[id][1], operands)
         for instance, seal, context, params in loader.permits:
             if (instance, seal) in loader.selection.chosen:
                 _add_row(rows, "H", 0, egglog.number_of(instance, seal, self.traced), context, params)
@@ -96,7 +96,7 @@ class EGraph:
         self._load(egglog)
         return True
 
-    def _read(self, egglog: Session) -> tuple[list[tuple[EClass, ENode, Context]], list[Match]]:
+    def _read(self, egglog: Session) -> tuple[list[Foldable], list[Match]]:
         """Gives the nodes that may have only constants for operands, and the matches that wait for their conditions."""
         self.release()
         frozen: dict[str, Any] = egglog.egraph.freeze().functions
@@ -133,14 +133,14 @@ class EGraph:
                 foldable.append((eclass, eclass.nodes[-1], self._contexts[number(context)]))
 
         allowed = {tuple(row.inputs) for row in tables["H"]}
-        matches = []
+        matches: list[Match] = []
         for row in tables["W"]:
             inputs = row.inputs
             instance, seal = egglog.instances[number(inputs[0])]
             params = inputs[len(inputs) - len(instance.matched) :]
             if not allowed or tuple(inputs[:2] + params) not in allowed:
                 where, root = self._contexts[number(inputs[1])], classes.of(inputs[2])
-                matches.append(Match(instance, seal, where, root, [classes.of(one) for one in params]))
+                matches.append((instance, seal, where, root, [classes.of(one) for one in params]))
         for row in frozen["Fired"].rows if self.traced and "Fired" in frozen else ():
             rule, key, left, right = row.inputs
             firing = Firing(egglog.instances[number(rule)][0], symbols[number(left)], symbols.get(number(right)))

@@ -2,32 +2,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, cast
+from typing import TypeAlias, cast
 
 from ..analysis.flow import Context, part_of
 from ..analysis.knowledge import Knowledge
 from ..ir import Const, Term, Value, ops
 from ..ir.types import is_whole
 from ..recursion import SHALLOW, deeper
-from ..rules import Instance, Signature
+from ..rules import Instance
 from ..semantics.patterns import Binding, fits
-from .selection import Label, Selection
-from .symbols import OPEN, Seal
+from .selection import Offer, Recipe, Selection
+from .symbols import OPEN, Label, Seal
 
-
-class Node(NamedTuple):
-    id: int
-    label: Label
-    operands: tuple[int, ...]
-
-
-class Permit(NamedTuple):
-    """A rule's condition holds in a context, for the values with these ids as its parameters."""
-
-    instance: Instance
-    seal: Seal
-    context: Context
-    params: tuple[int, ...]
+Node: TypeAlias = tuple[int, Label, list[int]]
+"""Its id, its label and the ids of its operands."""
+Permit: TypeAlias = tuple[Instance, Seal, Context, list[int]]
+"""A rule's condition holds in a context, for the values with these ids as its parameters."""
 
 
 class Loader:
@@ -42,7 +32,8 @@ class Loader:
         self.selection = Selection(knowledge.rules)
         self.seals = seals
         """For the terms that a rule wrote inside `keep` when it replaced a call."""
-        self.ids: dict[tuple[Value, Context], int] = {}
+        self.ids: dict[object, int] = {}
+        """By `Context.key`."""
         self.values: list[tuple[Value, Context]] = []
         """By id."""
         self.nodes: list[Node] = []
@@ -52,11 +43,15 @@ class Loader:
         self.permits: list[Permit] = []
         self.reach: dict[int, int] = {}
         """For the ids that are nodes: how many levels from each are."""
-        self._allowed: dict[tuple[object, ...], bool] = {}
-        self._matches: dict[tuple[Term, Context], list[tuple[Instance, Binding]]] = {}
+        self._offers: dict[Term, Offer] = {}
+        self._allowed: dict[object, bool] = {}
+        self._matches: dict[object, list[tuple[Recipe, Binding]]] = {}
 
-    def label(self, term: Term) -> Label:
-        return Signature(term.op, term.type, term.argument_types()), self.seals.get(term, OPEN)
+    def offer(self, term: Term) -> Offer:
+        found = self._offers.get(term)
+        if found is None:
+            found = self._offers[term] = self.selection.recipes.offer(term, self.seals.get(term, OPEN))
+        return found
 
     def constant(self, value: Value, context: Context) -> Const | None:
         """What it is known to be."""
@@ -68,7 +63,7 @@ class Loader:
     def allows(self, instance: Instance, binding: Binding, context: Context) -> bool:
         if instance.condition is None:
             return True
-        key = (instance, context, tuple([binding.get(param) for param in instance.matched]))
+        key: object = (instance, context, tuple([binding.get(param) for param in instance.matched]))
         is_allowed = self._allowed.get(key)
         if is_allowed is None:
             if not self.informed:
@@ -76,16 +71,19 @@ class Loader:
             is_allowed = self._allowed[key] = self.knowledge.allows(instance, binding, context)
         return is_allowed
 
-    def matches(self, term: Term, context: Context) -> list[tuple[Instance, Binding]]:
+    def matches(self, term: Term, context: Context) -> list[tuple[Recipe, Binding]]:
         """The rules that are sure to fire on `term` as it stands."""
-        fitting = self.selection.recipes.fitting(term, self.seals.get(term, OPEN))
-        found = self._matches.get((term, context)) if fitting else []
+        fitting = self.offer(term).fitting
+        if not fitting:
+            return []
+        key = context.key(term)
+        found = self._matches.get(key)
         if found is None:
-            found = self._matches[term, context] = [
-                (instance, binding)
-                for instance in fitting
-                for binding in fits(instance.left, term, instance.constants)
-                if self.allows(instance, binding, context)
+            found = self._matches[key] = [
+                (recipe, binding)
+                for recipe in fitting
+                for binding in fits(recipe.left, term, recipe.constants)
+                if self.allows(recipe.instance, binding, context)
             ]
         return found
 
@@ -95,41 +93,38 @@ class Loader:
 
     def add(self, value: Value, context: Context, reach: int) -> int:
         """Loads `value`, with that many levels of terms as nodes."""
-        id = self.ids.get((value, context))
+        key = context.key(value)
+        id = self.ids.get(key)
         if id is None:
-            id = self.ids[value, context] = self.fresh(value, context)
+            id = self.ids[key] = self.fresh(value, context)
             if constant := self.constant(value, context):
                 self.constants.append((id, constant))
                 self.reach[id] = value.depth
         reach = min(reach, value.depth)
         if reach > self.reach.get(id, 0) and isinstance(value, Term):
             is_new, self.reach[id] = id not in self.reach, reach
-            operands = tuple(
-                [
-                    self.add(arg, context, reach - 1)
-                    if arg.depth < SHALLOW
-                    else deeper(self.add, arg, context, reach - 1)
-                    for arg in value.args
-                ]
-            )
+            operands = [
+                self.add(arg, context, reach - 1) if arg.depth < SHALLOW else deeper(self.add, arg, context, reach - 1)
+                for arg in value.args
+            ]
             if is_new:
                 self._node(id, value, operands, context)
         return id
 
-    def _node(self, id: int, term: Term, operands: tuple[int, ...], context: Context) -> None:
-        label = self.label(term)
-        self.nodes.append(Node(id, label, operands))
+    def _node(self, id: int, term: Term, operands: list[int], context: Context) -> None:
+        label = self.offer(term).label
+        self.nodes.append((id, label, operands))
         self.selection.add(label, self.is_vetted)
         # Said now, these save a second run of egglog.
-        for instance, binding in self.matches(term, context):
-            self.selection.want(instance, label)
-            if instance.condition:
-                params = tuple([self.add(binding[param], context, 0) for param in instance.matched])
-                self.permits.append(Permit(instance, label[1], context, params))
+        for recipe, binding in self.matches(term, context):
+            self.selection.want(recipe)
+            if recipe.instance.condition:
+                params = [self.add(binding[param], context, 0) for param in recipe.instance.matched]
+                self.permits.append((recipe.instance, label.seal, context, params))
         if isinstance(term.op, ops.Swizzle):
             # By definition it is the vector of its lanes, and rules know it in that form.
             lanes = tuple([part_of(self.terms, term.args[0], lane) for lane in term.op.lanes])
             if isinstance(term.args[0], Term):
-                self.selection.add(self.label(cast(Term, lanes[0])))
+                self.selection.add(self.offer(cast(Term, lanes[0])).label)
             vector = self.terms.term(ops.CONSTRUCT, term.type, lanes)
-            self._node(id, vector, tuple([self.add(lane, context, 1) for lane in lanes]), context)
+            self._node(id, vector, [self.add(lane, context, 1) for lane in lanes], context)

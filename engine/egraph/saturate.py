@@ -63,7 +63,7 @@ class Saturate(Transform):
                 self._rewrite(module, rules, seals, insts, False, trace)
         except (Contradiction, NoLegalForm, Unfinished) as failure:
             raise _error(module, rules, failure) from None
-        if any(rules.rewrites(inst.op) for inst in insts):
+        if any(op.name in rules.rewritten for op in {inst.op for inst in insts}):
             rewrite_calls(module, rules, fired, only_dropping=True)
 
     def _rewrite(

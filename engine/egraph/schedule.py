@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
-from ..rules import Instance, Rule
+from ..rules import Rule
 from .encoding import HIDING_TIERS
+from .selection import Recipe
 from .session import Session
-from .symbols import Seal
 
 OPTIMISING_ROUNDS = 16
 FAST_MATH_ROUNDS, FAST_MATH_THRIFT = 4, 10
@@ -40,14 +40,14 @@ class Schedule:
     def __init__(
         self,
         egglog: Session,
-        chosen: Collection[tuple[Instance, Seal]],
+        chosen: list[Recipe],
         traced: bool,
         loaded: int,
         feed_back: Callable[[], bool],
     ) -> None:
         self.egglog = egglog
         self.feed_back = feed_back
-        self.rules = {egglog.number_of(instance, seal, traced): instance.rule for instance, seal in chosen}
+        self.rules = {egglog.number_of(one.instance, one.seal, traced): one.instance.rule for one in chosen}
         phases: dict[str, list[int]] = {"optimise": [], "target": []}
         for number, rule in self.rules.items():
             phases.setdefault(_phase(rule), []).append(number)
@@ -56,7 +56,9 @@ class Schedule:
         self.rounds = FAST_MATH_ROUNDS if is_fast_math else OPTIMISING_ROUNDS
         self.may_grow = is_fast_math or any(rule.tier == "user" for rule in self.rules.values())
         self.hiding = [egglog.combined(frozenset(phases[tier])) for tier in HIDING_TIERS if tier in phases]
-        self.bans_wait = self.hides and any(_phase(one.rule) in HIDING_TIERS and one.condition for one, _ in chosen)
+        self.bans_wait = self.hides and any(
+            _phase(one.instance.rule) in HIDING_TIERS and one.instance.condition for one in chosen
+        )
         self.everything = egglog.combined(frozenset(phases["optimise"] + phases["target"]))
         self.required = egglog.combined(frozenset(phases["target"]))
 

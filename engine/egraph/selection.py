@@ -6,16 +6,13 @@ polyfill is also left out if no rule makes its root, and it can fit none of the 
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from ..ir import Const, Op, Term, Value, ops
 from ..rules import Instance, Native, RuleSet, Signature
 from ..semantics.patterns import could_fit, shape_of
 from .encoding import inner_seal
-from .symbols import KEPT, OPEN, Seal
-
-Label = tuple[Signature, Seal]
-
+from .symbols import KEPT, OPEN, Label, Seal
 
 Heads = frozenset[object] | None
 """The operations and constants that a value may come to be. None stands for any."""
@@ -23,11 +20,32 @@ Heads = frozenset[object] | None
 MAX_REMEMBERED: Final = 2048
 
 
-class Recipe(NamedTuple):
-    instance: Instance
-    needs: tuple[Label, ...]
-    """The operations below the root of its left side."""
-    makes: tuple[Label, ...]
+class Recipe:
+    """An instance of a rule, for the nodes under one seal."""
+
+    def __init__(self, instance: Instance, seal: Seal, needs: list[Label], makes: list[Label]) -> None:
+        self.instance = instance
+        self.seal = seal
+        self.left = instance.left
+        self.constants = instance.constants
+        self.is_polyfill = instance.rule.kind == "polyfill"
+        self.needs = needs
+        """The operations below the root of its left side."""
+        self.makes = makes
+        self.needs_native = any(isinstance(label.signature.op, Native) for label in needs)
+        self.key: object = (instance, seal)
+        self.outcomes: list[Heads] = []
+        """Holds the answer of `Recipes.outcomes`, once there is one."""
+
+
+class Offer:
+    """What the rules have for the terms of one shape."""
+
+    def __init__(self, label: Label, rooted: list[Recipe], fitting: list[Recipe]) -> None:
+        self.label = label
+        self.rooted = rooted
+        self.fitting = fitting
+        """Those that could fit such a term as it stands."""
 
 
 def head_of(value: Value) -> object:
@@ -37,77 +55,79 @@ def head_of(value: Value) -> object:
     return value.op if isinstance(value, Term) else None
 
 
-def _labels(roots: list[Value], seal: Seal, kept: Seal) -> tuple[Label, ...]:
-    pending = dict.fromkeys((root, seal) for root in roots)
-    labels: dict[Label, None] = {}
-    queue = list(pending)
-    for value, seal in queue:
-        if isinstance(value, Term):
-            if value.op is not ops.KEEP:
-                labels[Signature.of(value), seal] = None
-            inner = [(arg, kept if value.op is ops.KEEP else seal) for arg in value.args]
-            queue += [one for one in inner if one not in pending]
-            pending |= dict.fromkeys(inner)
-    return tuple(labels)
-
-
 class Recipes:
     """The rules that are rooted at each operation. Get it with `RuleSet.kept`."""
 
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
+        self._labels: dict[Label, Label] = {}
         self._recipes: dict[Label, list[Recipe]] = {}
-        self._fitting: dict[object, list[Instance]] = {}
-        self._outcomes: dict[tuple[Instance, Seal], Heads] = {}
+        self._offers: dict[object, Offer] = {}
 
     def __getitem__(self, label: Label) -> list[Recipe]:
         found = self._recipes.get(label)
         if found is None:
-            if len(self._recipes) > MAX_REMEMBERED:  # Some types are a shader's own.
-                self._recipes = {}
-            signature, seal = label
+            seal = label.seal
             found = self._recipes[label] = [
-                Recipe(one, _labels([*one.left.args], seal, seal), _labels([one.right], seal, inner_seal(one)))
-                for one in self.rules.rewrites_at(signature)
+                Recipe(one, seal, self._in([*one.left.args], seal, seal), self._in([one.right], seal, inner_seal(one)))
+                for one in self.rules.rewrites_at(label.signature)
                 if seal == OPEN or (seal == KEPT and one.rule.tier == "target")
             ]
         return found
 
-    def fitting(self, term: Term, seal: Seal) -> list[Instance]:
-        """Those that could fit `term` as it stands."""
-        key = (seal, shape_of(term))
-        found = self._fitting.get(key)
+    def _label(self, term: Term, seal: Seal) -> Label:
+        """Mostly one object for equal labels, which then compare at once."""
+        label = Label(Signature.of(term), seal)
+        return self._labels.setdefault(label, label)
+
+    def _in(self, roots: list[Value], seal: Seal, kept: Seal) -> list[Label]:
+        pending = dict.fromkeys((root, seal) for root in roots)
+        labels: dict[Label, None] = {}
+        queue = list(pending)
+        for value, seal in queue:
+            if isinstance(value, Term):
+                if value.op is not ops.KEEP:
+                    labels[self._label(value, seal)] = None
+                inner = [(arg, kept if value.op is ops.KEEP else seal) for arg in value.args]
+                queue += [one for one in inner if one not in pending]
+                pending |= dict.fromkeys(inner)
+        return list(labels)
+
+    def offer(self, term: Term, seal: Seal) -> Offer:
+        key = shape_of(term) if seal == OPEN else (seal, shape_of(term))
+        found = self._offers.get(key)
         if found is None:
-            if len(self._fitting) > MAX_REMEMBERED:
-                self._fitting = {}
-            found = self._fitting[key] = [
-                one for one, _, _ in self[Signature.of(term), seal] if could_fit(one.left, term)
-            ]
+            if len(self._offers) > MAX_REMEMBERED:  # Some types are a shader's own.
+                self._labels, self._recipes, self._offers = {}, {}, {}
+            label = self._label(term, seal)
+            rooted = self[label]
+            found = self._offers[key] = Offer(label, rooted, [one for one in rooted if could_fit(one.left, term)])
         return found
 
-    def outcomes(self, instance: Instance, seal: Seal) -> Heads:
+    def outcomes(self, recipe: Recipe) -> Heads:
         """What a term may become by that rule and by any that follow it."""
-        if (instance, seal) not in self._outcomes:
+        if not recipe.outcomes:
             heads: set[object] = set()
-            steps = [(instance, seal)]
-            for one, outer in steps:
-                right = one.right
+            steps = [recipe]
+            for step in steps:
+                right = step.instance.right
                 heads.add(head_of(right.args[0] if isinstance(right, Term) and right.op is ops.KEEP else right))
-                for label in _labels([one.right], outer, inner_seal(one))[:1]:
-                    steps += [step for recipe in self[label] if (step := (recipe.instance, label[1])) not in steps]
-            self._outcomes[instance, seal] = None if None in heads else frozenset(heads)
-        return self._outcomes[instance, seal]
+                for label in step.makes[:1]:
+                    steps += [one for one in self[label] if one not in steps]
+            recipe.outcomes = [None if None in heads else frozenset(heads)]
+        return recipe.outcomes[0]
 
 
 class Selection:
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
         self.recipes = rules.kept(Recipes)
-        self.chosen: dict[tuple[Instance, Seal], None] = {}
+        self.chosen: dict[object, Recipe] = {}
+        """By their `key`."""
         self._present: set[Label] = set()
         self._made: set[Label] = set()
-        self._waiting: dict[Label, list[tuple[Recipe, Seal]]] = {}
-        self._offered: list[tuple[Recipe, Seal]] = []
+        self._waiting: dict[Label, list[Recipe]] = {}
+        self._offered: list[Recipe] = []
 
     def add(self, label: Label, is_vetted: bool = False) -> None:
         """Chooses the rules for an operation, and for all that they make.
@@ -118,27 +138,28 @@ class Selection:
             self._note(label, is_vetted)
             self._settle()
 
-    def want(self, instance: Instance, label: Label) -> None:
-        if (instance, label[1]) not in self.chosen:
-            self._offered += [(recipe, label[1]) for recipe in self.recipes[label] if recipe.instance is instance]
+    def want(self, recipe: Recipe) -> None:
+        if recipe.key not in self.chosen:
+            self._offered.append(recipe)
             self._settle()
 
     def _note(self, label: Label, is_vetted: bool) -> None:
         self._present.add(label)
         if not is_vetted:
             self._made.add(label)
-        self._offered += self._waiting.pop(label, ())
+        if label in self._waiting:
+            self._offered += self._waiting.pop(label)
         for recipe in self.recipes[label]:
-            if not is_vetted or recipe.instance.rule.kind == "polyfill":
-                self._offered.append((recipe, label[1]))
+            if not is_vetted or recipe.is_polyfill:
+                self._offered.append(recipe)
 
     def _settle(self) -> None:
         while self._offered:
-            recipe, seal = self._offered.pop()
-            if missing := [label for label in recipe.needs if label not in self._present]:
-                self._waiting.setdefault(missing[0], []).append((recipe, seal))
-            elif (recipe.instance, seal) not in self.chosen:
-                self.chosen[recipe.instance, seal] = None
+            recipe = self._offered.pop()
+            if missing := next((label for label in recipe.needs if label not in self._present), None):
+                self._waiting.setdefault(missing, []).append(recipe)
+            elif recipe.key not in self.chosen:
+                self.chosen[recipe.key] = recipe
                 for label in recipe.makes:
                     if label not in self._made:
                         self._note(label, False)

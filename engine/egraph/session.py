@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from ..rules import Instance
@@ -23,20 +24,19 @@ _MAX_PARSED = 512
 _threads = threading.local()
 
 
-@contextmanager
-def _scratch_file() -> Iterator[tuple[int, str]]:
-    """The descriptor and the path of an empty file. On Linux it is in memory, and needs no folder."""
-    with ExitStack() as cleanup:
-        if hasattr(os, "memfd_create") and os.access("/proc/self/fd", os.X_OK):
-            handle = os.memfd_create("retint")
-            path = f"/proc/self/fd/{handle}"
-        else:
-            from tempfile import mkstemp
+@cache
+def _has_memory_files() -> bool:
+    return hasattr(os, "memfd_create") and os.access("/proc/self/fd", os.X_OK)
 
-            handle, path = mkstemp(prefix="retint-")
-            cleanup.callback(os.unlink, path)
-        cleanup.callback(os.close, handle)
-        yield handle, path
+
+def _scratch_file() -> tuple[int, str]:
+    """The descriptor and the path of an empty file. On Linux it is in memory, and needs no folder."""
+    if _has_memory_files():
+        handle = os.memfd_create("retint")
+        return handle, f"/proc/self/fd/{handle}"
+    from tempfile import mkstemp
+
+    return mkstemp(prefix="retint-")
 
 
 class Session:
@@ -117,21 +117,25 @@ class Session:
     def load(self, rows: Mapping[str, Sequence[str]]) -> None:
         """Adds lines of tab-separated numbers to input relations."""
         self.wear += sum(map(len, rows.values()))
-        try:
-            self._load_through_file(rows)
-        except OSError:  # A limit on the size of files holds for one in memory too.
-            self.run("".join(f"({relation} {line})" for relation, lines in rows.items() for line in lines))
+        for relation, lines in rows.items():
+            try:
+                self._load_through_file(relation, "\n".join(lines).encode())
+            except OSError:  # A limit on the size of files holds for one in memory too.
+                self.run("".join([f"({relation} {line})" for line in lines]))
         self.repeat("(run load 1)")
 
-    def _load_through_file(self, rows: Mapping[str, Sequence[str]]) -> None:
+    def _load_through_file(self, relation: str, contents: bytes) -> None:
         """By far the fastest way into egglog."""
-        with _scratch_file() as (handle, path), open(handle, "wb", closefd=False) as file:
+        handle, path = _scratch_file()
+        try:
+            while contents:
+                contents = contents[os.write(handle, contents) :]
             quoted = path.replace("\\", "\\\\").replace('"', '\\"')
-            for relation, lines in rows.items():
-                file.seek(0)
-                file.write("\n".join(lines).encode())
-                file.truncate()
-                self.repeat(f'(input {relation} "{quoted}")')
+            self.repeat(f'(input {relation} "{quoted}")')
+        finally:
+            os.close(handle)
+            if not _has_memory_files():
+                os.unlink(path)
 
 
 @contextmanager

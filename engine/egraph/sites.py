@@ -14,10 +14,10 @@ from ..ir import Branch, Const, Inst, Term, Value, ops
 from ..ir.positions import Positions, Use
 from ..ir.types import is_whole
 from ..recursion import SHALLOW, deeper
-from ..rules import Instance
+from ..rules import Native
 from ..semantics.patterns import commutes
 from .loading import Loader
-from .selection import Heads, head_of
+from .selection import Heads, Recipe, head_of
 
 MAX_DISSOLVED: Final = 6
 """Through how many operands in a row that may dissolve a pattern is followed, where they belong to another context."""
@@ -26,7 +26,7 @@ MAX_DISSOLVED: Final = 6
 class Site:
     """A term in one context. `id` is None unless a rule may fire on the term itself. Extraction sets `result`."""
 
-    __slots__ = ("context", "heads", "id", "may_change", "operands", "result", "term")
+    __slots__ = ("context", "heads", "id", "may_change", "may_simplify", "operands", "result", "term")
 
     def __init__(self, term: Term, context: Context, operands: tuple[Site | Value, ...]) -> None:
         self.term = term
@@ -36,6 +36,8 @@ class Site:
         self.result: Value | None = None
         self.may_change = False
         """Whether it may, or a part of it that rules can see."""
+        self.may_simplify = False
+        """Whether such a part may become more than a native operation, of which no condition learns anything."""
         self.heads: Heads = _ITSELF
         """What else it may become."""
 
@@ -50,9 +52,10 @@ class Sites:
         self.loader = loader
         loader.is_vetted = True
         self.relevance = relevance = loader.knowledge.relevance
+        self._roots = loader.knowledge.rules.rewritten
         self.all: list[Site] = []
         """Each after its operands."""
-        self._sites: dict[tuple[Value, Context], Site] = {}
+        self._sites: dict[object, Site] = {}
         self._loaded: dict[tuple[Site, Context], tuple[int, int]] = {}
         self._homes = relevance.homes(values) if relevance else {}
         self.arguments: dict[Inst, tuple[Site | Value, ...]] = {}
@@ -78,7 +81,8 @@ class Sites:
         return self._site(value, context) if value.depth < SHALLOW else deeper(self._site, value, context)
 
     def _site(self, term: Value, context: Context) -> Site:
-        site = self._sites.get((term, context))
+        key = context.key(term)
+        site = self._sites.get(key)
         if site is None:
             assert isinstance(term, Term)
             within = self.relevance.narrowest(term, context) if self.relevance and context.outer else context
@@ -88,7 +92,7 @@ class Sites:
             else:
                 site = Site(term, within, tuple([self._visit(arg, context) for arg in term.args]))
                 self._settle(site)
-            self._sites[term, context] = site
+            self._sites[key] = site
             self.all.append(site)
         return site
 
@@ -96,16 +100,18 @@ class Sites:
         loader, term = self.loader, site.term
         for operand in site.operands:
             if isinstance(operand, Site):
-                site.may_change |= operand.may_change
+                if operand.may_change:
+                    site.may_change = True
+                    site.may_simplify |= operand.may_simplify or _is_simpler(operand.heads)
                 # What an operand has become may be right only in its context.
                 if operand.context.number > site.context.number:
                     site.context = operand.context
         if term.op is ops.LOAD or term.op is ops.ACCESS or term.op is ops.ELEMENT:
-            site.may_change = False
+            site.may_change = site.may_simplify = False
             return
         if isinstance(term.op, ops.Swizzle):  # It is loaded as the vector of its lanes.
             site.may_change, site.heads = True, frozenset([ops.CONSTRUCT])
-        if loader.knowledge.rules.rewrites(term.op) or site.may_change:
+        if site.may_change or term.op.name in self._roots:
             self._try_rules(site)
         if site.id is None and (term in loader.seals or not loader.selection.is_available(term.op)):
             site.id = loader.add(term, site.context, 1)
@@ -113,33 +119,35 @@ class Sites:
     def _try_rules(self, site: Site) -> None:
         loader, term, recipes = self.loader, site.term, self.loader.selection.recipes
         operands = [self._heads(operand, site.context) for operand in site.operands]
-        site.may_change |= any(one is None or len(one) > 0 for one in operands)
+        if any(_is_simpler(heads) for heads in operands):
+            site.may_change = site.may_simplify = True
         sure = loader.matches(term, site.context)
         if not sure and not site.may_change:
             return
-        label = loader.label(term)
-        rooted = recipes[label] if site.may_change else []
-        maybe = [recipe.instance for recipe in rooted if _may_fit(recipe.instance, term, operands)]
+        maybe = [
+            recipe
+            for recipe in (loader.offer(term).rooted if site.may_change else [])
+            if (site.may_simplify or recipe.needs_native) and _may_fit(recipe, term, operands)
+        ]
         outcomes: list[Heads] = []
-        for instance in maybe:
-            loader.selection.want(instance, label)
-            patterns = instance.left.args
-            if instance.right in patterns:
-                taken = site.operands if commutes(term) else [site.operands[patterns.index(instance.right)]]
+        reach = 1
+        for recipe in maybe:
+            loader.selection.want(recipe)
+            patterns, right, reach = recipe.left.args, recipe.instance.right, max(reach, recipe.left.depth)
+            if right in patterns:
+                taken = site.operands if commutes(term) else [site.operands[patterns.index(right)]]
                 outcomes += [self._may_be(operand, site.context) for operand in taken]
             else:
-                outcomes.append(recipes.outcomes(instance, label[1]))
-        for instance, binding in sure:
+                outcomes.append(recipes.outcomes(recipe))
+        for recipe, binding in sure:
             # Most that fire are guards that go, and then it is known what takes their place.
-            operand = next((one for one in site.operands if source_of(one) is binding.get(instance.right)), None)
-            outcomes.append(self._may_be(operand, site.context) if operand else recipes.outcomes(instance, label[1]))
-        if site.may_change and all(_may_be_constant(arg, operands[at]) for at, arg in enumerate(term.args)):
+            kept, reach = binding.get(recipe.instance.right), max(reach, recipe.left.depth)
+            operand = next((one for one in site.operands if source_of(one) is kept), None)
+            outcomes.append(self._may_be(operand, site.context) if operand else recipes.outcomes(recipe))
+        if site.may_simplify and all(_may_be_constant(arg, operands[at]) for at, arg in enumerate(term.args)):
             outcomes.append(None)
         if outcomes:
             site.heads = None if None in outcomes else _ITSELF.union(site.heads or (), *filter(None, outcomes))
-            reach = 1
-            for instance in maybe + [instance for instance, _ in sure]:
-                reach = max(reach, instance.left.depth)
             site.may_change, site.id = True, self._load(site, site.context, reach, MAX_DISSOLVED)
 
     def _heads(self, operand: Site | Value, context: Context) -> Heads:
@@ -175,23 +183,27 @@ def _opened(operand: Site | Value) -> tuple[Value, Sequence[Site | Value]]:
     return source_of(operand), operand.operands if isinstance(operand, Site) else ()
 
 
+def _is_simpler(heads: Heads) -> bool:
+    return heads is not _ITSELF and (heads is None or not all(isinstance(head, Native) for head in heads))
+
+
 def _may_be_constant(value: Value, heads: Heads) -> bool:
     return heads is None or isinstance(value, Const) or any(isinstance(head, tuple) for head in heads)
 
 
-def _may_fit(instance: Instance, term: Term, operands: list[Heads]) -> bool:
+def _may_fit(recipe: Recipe, term: Term, operands: list[Heads]) -> bool:
     """Whether a rule may come to fit `term`, going by what each operand may become."""
-    patterns, args = instance.left.args, term.args
+    patterns, args = recipe.left.args, term.args
     is_doubled = len(patterns) == 2 and patterns[0] is patterns[1]
     if is_doubled and isinstance(args[1], Const) and not _may_be_constant(args[0], operands[0]):
         return False
-    if all(_may_match(instance, pattern, args[at], operands[at]) for at, pattern in enumerate(patterns)):
+    if all(_may_match(recipe, pattern, args[at], operands[at]) for at, pattern in enumerate(patterns)):
         return True
-    return commutes(term) and all(_may_match(instance, patterns[1 - at], args[at], operands[at]) for at in range(2))
+    return commutes(term) and all(_may_match(recipe, patterns[1 - at], args[at], operands[at]) for at in range(2))
 
 
-def _may_match(instance: Instance, pattern: Value, value: Value, heads: Heads) -> bool:
+def _may_match(recipe: Recipe, pattern: Value, value: Value, heads: Heads) -> bool:
     wanted = head_of(pattern)
     if wanted is None:
-        return pattern not in instance.constants or _may_be_constant(value, heads)
+        return pattern not in recipe.constants or _may_be_constant(value, heads)
     return heads is None or wanted in heads or wanted == head_of(value)

@@ -15,19 +15,36 @@ FINAL: Final = 2
 """Written inside a `keep` in one of the target's own rules. No rule applies."""
 
 
-class Symbol:
-    """An operation at exact types, or a constant when `op` is None."""
+class Label:
+    """An operation at exact types, under a seal. It is looked up so often that it keeps its hash."""
 
-    __slots__ = ("arguments", "data", "key", "number", "op", "seal", "type")
+    __slots__ = ("_hash", "seal", "signature")
 
-    def __init__(self, number: int, op: Op | None, type: Type, arguments: tuple[Type, ...], seal: Seal, data: Data):
-        self.number = number
-        self.op = op
-        self.type = type
-        self.arguments = arguments
+    def __init__(self, signature: Signature, seal: Seal) -> None:
+        self.signature = signature
         self.seal = seal
+        self._hash = hash((signature, seal)) & 0x3FFFFFFF
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Label) and self.seal == other.seal and self.signature == other.signature
+
+
+class Symbol:
+    """An operation with a label, or a constant, whose `label` and `op` are None."""
+
+    __slots__ = ("arguments", "data", "key", "label", "number", "op", "type")
+
+    def __init__(self, number: int, label: Label | None, type: Type, data: Data) -> None:
+        self.number = number
+        self.label = label
+        self.op: Op | None = label.signature.op if label else None
+        self.type = type
+        self.arguments = label.signature.arguments if label else ()
         self.data = data
-        self.key = f"{op} {type} {arguments} {seal} {data}"
+        self.key = f"{self.op} {type} {self.arguments} {label.seal if label else OPEN} {data}"
         """Orders symbols alike in every run, which `number` does not."""
 
 
@@ -35,20 +52,17 @@ class Symbols:
     """Numbers count from 1, so that a negative one can mark a ban on that symbol."""
 
     def __init__(self) -> None:
-        self._by_key: dict[tuple[object, ...], Symbol] = {}
+        self._by_key: dict[object, Symbol] = {}
         self.by_number: dict[int, Symbol] = {}
 
-    def _add(
-        self, key: tuple[object, ...], op: Op | None, type: Type, arguments: tuple[Type, ...], seal: Seal, data: Data
-    ) -> Symbol:
-        symbol = Symbol(len(self.by_number) + 1, op, type, arguments, seal, data)
+    def _add(self, key: object, label: Label | None, type: Type, data: Data) -> Symbol:
+        symbol = Symbol(len(self.by_number) + 1, label, type, data)
         self._by_key[key] = self.by_number[symbol.number] = symbol
         return symbol
 
-    def operation(self, signature: Signature, seal: Seal = OPEN) -> Symbol:
-        key = (signature, seal)
-        return self._by_key.get(key) or self._add(key, *signature, seal, None)
+    def operation(self, label: Label) -> Symbol:
+        return self._by_key.get(label) or self._add(label, label, label.signature.type, None)
 
     def constant(self, constant: Const) -> Symbol:
         key = (constant.type, repr(constant.data))
-        return self._by_key.get(key) or self._add(key, None, constant.type, (), OPEN, constant.data)
+        return self._by_key.get(key) or self._add(key, None, constant.type, constant.data)

@@ -66,7 +66,7 @@ class Positions:
         self.module = module
         self._places: dict[Term, Spans] = {}
         self._names: Spans | None = None
-        self._declared: dict[Span, str] | None = None
+        self._first_mentions: dict[Span, Span] | None = None
         self._named: dict[Span, dict[Span, Span]] = {}
         self._is_named_by_source: dict[Term, bool] = {}
 
@@ -104,27 +104,26 @@ class Positions:
             found = {place for text in level for place in places.inside(text)}
         return sorted(found)
 
-    def _first_names(self) -> dict[Span, str]:
-        """The name that each text is first mentioned by."""
-        if self._declared is None:
-            first: dict[Span, Span] = {}
-            for name, written in self.module.definitions.items():
-                first.setdefault(written, name)
-            names = {written: self.module.source.text_at(name) for written, name in first.items()}
-            self._declared = {written: name for written, name in names.items() if name.isidentifier()}
-        return self._declared
+    def _first_name(self, written: Span) -> str | None:
+        """The name that a text is first mentioned by."""
+        if self._first_mentions is None:
+            definitions = self.module.definitions
+            self._first_mentions = dict(zip(reversed(definitions.values()), reversed(definitions), strict=True))
+        mention = self._first_mentions.get(written)
+        name = self.module.source.text_at(mention) if mention else ""
+        return name if name.isidentifier() else None
 
     def name(self, term: Term, function: Function) -> str | None:
         """What `function` calls it. `term.name` is the first name that it got anywhere."""
         text = self.module.definitions.get(function.span) if term.name and function.span else None
         if not text:
             return term.name
-        places, declared = self.places(term), self._first_names()
-        own = [declared[place] for place in places.inside(text) if place in declared]
+        places = self.places(term)
+        own = [name for place in places.inside(text) if (name := self._first_name(place))]
         if own:
             return term.name if term.name in own else own[0]
         if term not in self._is_named_by_source:
-            self._is_named_by_source[term] = term.name in map(declared.get, places.all)
+            self._is_named_by_source[term] = term.name in map(self._first_name, places.all)
         return None if self._is_named_by_source[term] else term.name
 
     def walk(

@@ -19,13 +19,20 @@ def commutes(node: Node) -> bool:
     return not isinstance(node.args[0].type, Matrix) and node.args[0].type is node.args[1].type
 
 
-def shape_of(term: Term) -> tuple[object, ...]:
+def shape_of(term: Term) -> object:
     """A key that terms share if the same patterns pass `could_fit` on them."""
+    if len(term.args) == 2:  # Most have two, and this takes half the time.
+        left, right = term.args
+        return term.op, term.type, left.type, _kind(left), right.type, _kind(right)
     shape: list[object] = [term.op, term.type]
     for arg in term.args:
         shape.append(arg.type)
-        shape.append(arg.op if isinstance(arg, Term) else isinstance(arg, Const))
+        shape.append(_kind(arg))
     return tuple(shape)
+
+
+def _kind(operand: Value) -> object:
+    return operand.op if isinstance(operand, Term) else isinstance(operand, Const)
 
 
 def could_fit(pattern: Term, term: Term) -> bool:
@@ -38,17 +45,6 @@ def could_fit(pattern: Term, term: Term) -> bool:
 
     orders = (term.args, term.args[::-1]) if commutes(term) else (term.args,)
     return any(all(map(is_like, pattern.args, args)) for args in orders)
-
-
-def conjuncts(condition: Value) -> list[Value]:
-    """The conditions that `&&` joins."""
-    parts, pending = [], [condition]
-    while pending:
-        if isinstance(part := pending.pop(), Term) and part.op is ops.AND:
-            pending += reversed(part.args)
-        else:
-            parts.append(part)
-    return parts
 
 
 def fits(pattern: Term, value: Value, constants: Container[Value] = (), given: Binding | None = None) -> list[Binding]:
@@ -74,7 +70,9 @@ def _operands_fit(
             if not isinstance(arg, Node) or arg.op is not part.op:
                 return []
         elif isinstance(part, Const):
-            if not isinstance(arg, Const) or arg.data != part.data or repr(arg.data) != repr(part.data):
+            if not isinstance(arg, Const) or arg.data != part.data:
+                return []
+            if not isinstance(part.data, int) and repr(arg.data) != repr(part.data):  # 0.0 is not -0.0
                 return []
         elif not isinstance(arg, Const) and part in constants and arg not in constants:
             return []

@@ -165,7 +165,9 @@ class ByteAccess:
         if node.op is BUFFER_LENGTH:
             return self._end(builder, address)
         if node.op is ops.ARRAY_LENGTH:
-            room = builder.binary(ops.SUB, self._end(builder, address), address.bytes(builder))
+            room = self._end(builder, address)
+            if address.offset or address.constant:
+                room = builder.binary(ops.SUB, room, address.bytes(builder))
             return builder.binary(ops.DIV, room, child_offset(place.type.store, 1))
         if node.op is _UNIFORM_LOAD:
             builder.builtin("workgroupBarrier", VOID)

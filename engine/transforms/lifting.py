@@ -51,7 +51,7 @@ class Lift(Transform):
 
 def lifting_rule(rules: RuleSet, terms: Terms, node: Node) -> tuple[Instance, Binding] | None:
     """The first rule that fits, with a condition that its constants meet."""
-    for instance in rules.rewrites_at(Signature.of(node)) if rules.rewrites(node.op) else ():
+    for instance in rules.rewrites_at(Signature.of(node)) if node.op.name in rules.rewritten else ():
         for binding in fits(instance.left, node, instance.constants):
             holds = instance.condition and filled_in(terms, instance.condition, binding)
             if holds is None or (isinstance(holds, Const) and all(scalars_of(holds.data))):

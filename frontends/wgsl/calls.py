@@ -143,12 +143,12 @@ def _stages_with(collective: Op) -> tuple[str, ...]:
 
 
 def call_function(cx: Context, function: Function, node: ast.Call, is_statement: bool) -> Value:
-    name, declared = function.name, place_of(function.span)
+    name = function.name
     if function.stage:
         raise Problem(f"'{name}' is an entry point, so it cannot be called", node.callee)
     if len(node.arguments) != len(function.params):
         message = f"'{name}' takes {plural(len(function.params), 'argument')}, but this gives {len(node.arguments)}"
-        raise Problem(message, node, (f"'{name}' is declared here", declared))
+        raise Problem(message, node, (f"'{name}' is declared here", place_of(function.span)))
     if is_statement and function.must_use:
         raise unused_result(node)
     args = []

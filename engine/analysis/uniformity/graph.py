@@ -62,14 +62,16 @@ class Graph:
     def propagate(self) -> None:
         for node, bits in self._origins:
             node.bits = bits
-        pending = deque(node for node, _ in self._origins)
-        while pending:
-            node = pending.popleft()
-            for user in node.users:
-                bits = user.bits | node.bits if user.bits else node.bits
-                if bits != user.bits:
-                    user.bits = bits
-                    pending.append(user)
+        level = [node for node, _ in self._origins]
+        while level:
+            changed = []
+            for node in level:
+                for user in node.users:
+                    bits = user.bits | node.bits if user.bits else node.bits
+                    if bits != user.bits:
+                        user.bits = bits
+                        changed.append(user)
+            level = changed
 
     def cause(self, node: Node, bit: int) -> Node | None:
         """The next node with a remark on a shortest path from `node` back to where `bit` starts."""

@@ -85,7 +85,8 @@ class FastMath(Transform):
             expressions = Expressions(function, untouched)
             for expression in map(expressions.at, expressions.roots):
                 if any(
-                    rules.rewrites(term.op) and scout.matches(term, knowledge.everywhere) for term in expression.own
+                    term.op.name in rules.rewritten and scout.matches(term, knowledge.everywhere)
+                    for term in expression.own
                 ):
                     jobs.append(_Job(expression, expressions, substitution))
         for start in range(0, len(jobs), _BATCH):

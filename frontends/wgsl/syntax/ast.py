@@ -15,13 +15,13 @@ Undecided: TypeAlias = Any
 @mypyc_attr(allow_interpreted_subclasses=True)
 @dataclass(slots=True, eq=False, repr=False)
 class Node:
+    """The commonest write out their constructors, since one that `dataclass` makes is never compiled."""
+
     start: int
     end: int
 
 
 class Expression(Node):
-    """The commonest write out their constructors, since one that `dataclass` makes is never compiled."""
-
     __slots__ = ()
 
 
@@ -50,6 +50,9 @@ class Literal(Expression):
 class Parenthesised(Expression):
     inner: Expression
 
+    def __init__(self, start: int, end: int, inner: Expression) -> None:
+        self.start, self.end, self.inner = start, end, inner
+
 
 def bare(expression: Expression) -> Expression:
     """The expression without parentheses around it."""
@@ -62,6 +65,9 @@ def bare(expression: Expression) -> Expression:
 class Unary(Expression):
     operator: str
     operand: Expression
+
+    def __init__(self, start: int, end: int, operator: str, operand: Expression) -> None:
+        self.start, self.end, self.operator, self.operand = start, end, operator, operand
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -88,6 +94,9 @@ class Index(Expression):
     base: Expression
     index: Expression
 
+    def __init__(self, start: int, end: int, base: Expression, index: Expression) -> None:
+        self.start, self.end, self.base, self.index = start, end, base, index
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Member(Expression):
@@ -109,6 +118,9 @@ class Attribute(Node):
     name: str
     arguments: Sequence[Expression] | None
 
+    def __init__(self, start: int, end: int, name: str, arguments: Sequence[Expression] | None) -> None:
+        self.start, self.end, self.name, self.arguments = start, end, name, arguments
+
 
 class Statement(Node):
     __slots__ = ()
@@ -118,6 +130,9 @@ class Statement(Node):
 class Block(Statement):
     attributes: Sequence[Attribute]
     statements: Sequence[Statement]
+
+    def __init__(self, start: int, end: int, attributes: Sequence[Attribute], statements: Sequence[Statement]) -> None:
+        self.start, self.end, self.attributes, self.statements = start, end, attributes, statements
 
 
 class OpenBlock(Block):
@@ -137,6 +152,20 @@ class Declaration(Statement):
     type: Name | None
     initialiser: Expression | None
 
+    def __init__(
+        self,
+        start: int,
+        end: int,
+        attributes: Sequence[Attribute],
+        keyword: str,
+        template: Sequence[Expression] | None,
+        name: Name,
+        type: Name | None,
+        initialiser: Expression | None,
+    ) -> None:
+        self.start, self.end, self.attributes, self.keyword = start, end, attributes, keyword
+        self.template, self.name, self.type, self.initialiser = template, name, type, initialiser
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Assignment(Statement):
@@ -145,6 +174,11 @@ class Assignment(Statement):
     target: Expression | None
     operator: str | None
     value: Expression
+
+    def __init__(
+        self, start: int, end: int, target: Expression | None, operator: str | None, value: Expression
+    ) -> None:
+        self.start, self.end, self.target, self.operator, self.value = start, end, target, operator, value
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -237,6 +271,9 @@ class Field(Node):
     attributes: Sequence[Attribute]
     name: Name
     type: Name
+
+    def __init__(self, start: int, end: int, attributes: Sequence[Attribute], name: Name, type: Name) -> None:
+        self.start, self.end, self.attributes, self.name, self.type = start, end, attributes, name, type
 
 
 @dataclass(slots=True, eq=False, repr=False)

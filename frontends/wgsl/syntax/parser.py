@@ -16,6 +16,8 @@ MAX_OPEN_SYMBOLS: Final = 2000
 
 _STACK: Final = MAX_OPEN_SYMBOLS + 16
 """With room for the empty productions that may come before one token."""
+_BLANK: Final = 1 << 20
+"""In a row of actions or of landings."""
 _MAX_SYNTAX_ERRORS: Final = 20
 _MODULE_SCOPE_KEYWORDS: Final = frozenset(["fn", "struct", "alias", "override"])
 
@@ -30,11 +32,11 @@ class UnexpectedToken(Problem):
 class _Production:
     """`make` is None if it passes its one symbol on."""
 
-    def __init__(self, symbol: str, size: int, make: Callable[..., Any] | None) -> None:
+    def __init__(self, symbol: str, size: int, make: Callable[..., Any] | None, states: int) -> None:
         self.symbol = symbol
         self.size = size
         self.make = make
-        self.landings: dict[int, dict[str, int]] = {}
+        self.landings: list[list[int] | None] = [None] * states
         """The state after it, by the one below it and the next token, past all productions that only pass it on."""
 
 
@@ -56,10 +58,22 @@ class Parser:
         self._tables = load_tables(f"{read_grammar('expressions.lark')}\n{grammar}")
         self.lexer = Lexer(self._tables.literals, patterns)
         named = {**vars(reductions), **(functions or {})}
+        actions = self._tables.actions
         self._productions = [
-            _Production(symbol, absent.count(False), _maker(named[function] if function else None, absent))
+            _Production(
+                symbol, absent.count(False), _maker(named[function] if function else None, absent), len(actions)
+            )
             for symbol, function, absent in self._tables.productions
         ]
+        self._columns = {symbol: at for at, symbol in enumerate(set().union(*actions), 1)}
+        """Column 0 is for the kinds of token that the grammar lacks."""
+        self._rows = [self._row(state) for state in actions]
+
+    def _row(self, actions: Mapping[str, int]) -> list[int]:
+        row = [_BLANK] * (len(self._columns) + 1)
+        for symbol, action in actions.items():
+            row[self._columns[symbol]] = action
+        return row
 
     @property
     def for_wgpu(self) -> "Parser":
@@ -71,15 +85,16 @@ class Parser:
         """What the rule `start` makes of the text. Raises a `Problem` at the first error."""
         return self.parse_tokens(self.lexer.tokens(text))
 
-    def parse_tokens(self, tokens: Sequence[Any]) -> Any:
+    def parse_tokens(self, tokens: list[Any]) -> Any:
         # lark's own loop takes three times as long, mostly in wrappers around tokens and callbacks.
-        actions, productions = self._tables.actions, self._productions
+        rows, productions = self._rows, self._productions
         state, top = self._tables.start, 0
         states = [state] * _STACK
         values: list[Any] = [None] * _STACK
         for token in tokens:
             kind: str = token[0]
-            while (action := actions[state].get(kind)) is not None and action < 0:
+            column = self._columns.get(kind, 0)
+            while (action := rows[state][column]) < 0:
                 production = productions[~action]
                 make, size = production.make, production.size
                 top -= size - 1
@@ -93,11 +108,12 @@ class Parser:
                     values[top] = make(values[top], values[top + 1], values[top + 2])
                 else:
                     values[top] = make(*values[top : top + size])
-                state = states[top] = self._landing(production, states[top - 1], kind)
-            if action is None:
+                state = states[top] = self._landing(production, states[top - 1], kind, column)
+            if action == _BLANK:
                 if kind == END and state == self._tables.accept:
                     break
-                raise self._unexpected(tokens, token, [actions[one] for one in states[: top + 1]], values[1 : top + 1])
+                open_rows = [self._tables.actions[one] for one in states[: top + 1]]
+                raise self._unexpected(tokens, token, open_rows, values[1 : top + 1])
             top += 1
             state = states[top] = action
             values[top] = token
@@ -105,15 +121,17 @@ class Parser:
                 raise Problem("brackets and operators nest too deeply here", Span(token[2], token[2] + len(token[1])))
         return values[1]
 
-    def _landing(self, production: _Production, below: int, kind: str) -> int:
-        known = production.landings.get(below)
-        state = None if known is None else known.get(kind)
-        if state is None:
+    def _landing(self, production: _Production, below: int, kind: str, column: int) -> int:
+        known = production.landings[below]
+        if known is None:
+            known = production.landings[below] = self._row({})
+        state = known[column]
+        if state == _BLANK:
             actions = self._tables.actions
             state = actions[below][production.symbol]
             while (action := actions[state].get(kind, 0)) < 0 and self._productions[~action].make is None:
                 state = actions[below][self._productions[~action].symbol]
-            production.landings.setdefault(below, {})[kind] = state
+            known[column] = state
         return state
 
     def _unexpected(

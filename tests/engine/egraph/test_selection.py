@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 import retint
-from retint.engine.egraph import graph, sites
+from retint.engine.egraph import feedback, graph, sites
 from tests.benchmarks.workloads import KERNELS
 from tests.engine.analysis.flow_programs import generate
 from tests.engine.kernels import interpret, kernel
@@ -69,6 +69,7 @@ def load_everything(monkeypatch):
     monkeypatch.setattr(sites, "_may_fit", lambda *_: True)
     monkeypatch.setattr(sites.Sites, "_heads", lambda *_: None)
     monkeypatch.setattr(sites, "_may_be_constant", lambda *_: True)
+    monkeypatch.setattr(feedback, "may_have_sequel", lambda *_: True)
 
 
 @pytest.mark.parametrize("target", ["hlsl", "glsl"])
