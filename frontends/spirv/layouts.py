@@ -26,6 +26,8 @@ Path: TypeAlias = tuple[int | None, ...]
 """The way to an integer: the number of each member, and None for any element or component."""
 _FEW = 16
 """A longer array in a uniform buffer stays whole, even if that needs `uniform_buffer_standard_layout`."""
+_GREATEST_ALIGN = 32
+"""That of a `vec4<f64>`."""
 
 
 class Layout(NamedTuple):
@@ -38,7 +40,7 @@ class _Site(NamedTuple):
     """What is known of the place where a type is."""
 
     atomics: frozenset[Path]
-    align: int = 32
+    align: int = _GREATEST_ALIGN
     room: int | None = None
     """The bytes before the next thing."""
     matrix_stride: int | None = None
@@ -86,14 +88,14 @@ class Layouts:
     def _keeps_array(self, site: _Site, count: int, stride: int) -> bool:
         if self.space == "immediate" or (site.room is not None and count * stride > site.room):
             return False
-        return self.space != "uniform" or count > _FEW or (site.align == 16 and not stride % 16)
+        return self.space != "uniform" or count > _FEW or (site.align >= 16 and not stride % 16)
 
     @recursive
     def _lay(self, type: Declared, site: _Site) -> Layout:
         if site.room is not None:
             # Most things have room enough, and then one struct of the IR serves wherever they are.
             free = self._lay(type, site._replace(room=None))
-            if self._holds(site._replace(align=16), free.fields[-1].type, free.fields[-1].offset):
+            if self._holds(site._replace(align=_GREATEST_ALIGN), free.fields[-1].type, free.fields[-1].offset):
                 return free
         if (type, site) not in self._known:
             self.cx.budget.spend(len(type.parts))

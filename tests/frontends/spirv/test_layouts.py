@@ -242,3 +242,11 @@ def test_one_type_in_two_spaces_with_its_members_out_of_order():
 def test_faults(old, new, message):
     with pytest.raises(retint.CompileError, match=message):
         retint.parse(assemble(MEMORY.replace(old, new)))
+
+
+def test_a_uniform_array_stays_whole_at_any_multiple_of_16():
+    binary = from_glsl("""
+        layout(binding = 0) uniform Source { vec4 first[4]; vec4 gap; mat4 second[2]; };
+        layout(binding = 1) buffer Target { vec4 sum; int i; };
+        void main() { sum = first[i] + second[i][0]; }""")
+    assert list(retint.reflect(binary).structs["Source"].members) == ["first", "gap", "second"]
