@@ -6,17 +6,15 @@ A value is read as its flag's argument is, so the table of options decides all t
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from retint.engine.backends import EXTENSIONS
-from retint.engine.diagnostics import Span
 from retint.engine.ir import Module
 from retint.engine.options import COMPILING, OPTIONS, READING
 from retint.engine.options.kinds import OVERRIDES, PACKAGES, PATHS, PROGRAM, Kind
 
-from .files.inputs import read_toml
+from .files.inputs import place_of_key, read_toml
 from .files.lookup import nearest_folder_with, tidied
 from .languages import Overrides, check_reading
 from .wgsl.problems import one_of, suggestion
@@ -47,8 +45,11 @@ def overrides_for(module: Module, overrides: Mapping[Any, float]) -> Overrides:
 
 class Settings(NamedTuple):
     path: str | None = None
+    text: str = ""
     targets: tuple[str, ...] = ()
     keywords: Mapping[str, Any] = {}
+    tables: Mapping[str, Mapping[str, Any]] = {}
+    """By target: its own options, which `for_target` puts in force."""
     withheld: tuple[str, ...] = ()
     """Keys of the file that are not in force."""
 
@@ -60,6 +61,10 @@ class Settings(NamedTuple):
     def target(self, flag: str | None) -> str:
         """For work that has only one."""
         return flag or (*self.targets, "hlsl")[0]
+
+    def for_target(self, target: str | None) -> Settings:
+        """Its table wins as flags do."""
+        return self._replace(keywords=self.under(self.tables[target])) if target in self.tables else self
 
     def under(self, flags: Mapping[str, Any]) -> dict[str, Any]:
         """Flags win. In a mapping, such as the defines, they do so name by name."""
@@ -97,18 +102,33 @@ def check_keywords(keywords: Mapping[str, object]) -> None:
 
 def read_settings(path: str) -> Settings:
     source, document = read_toml(path)
-    values: dict[str, Any] = {}
-    for key, written in document.items():
-        name = key.replace("-", "_")
-        try:
-            if name in values:
-                raise ValueError("this is given twice")
-            if isinstance(written, dict) and (name == "target" or name in EXTENSIONS):
-                raise ValueError("a file's keys hold for all its targets: write another, and name it with --project")
-            values[name] = _targets(written) if name == "target" else _value(name, written, os.path.dirname(path))
-        except (TypeError, ValueError) as error:
-            raise source.error(f"'{key}': {error}", _place_of(key, source.text)) from None
-    return Settings(path, values.pop("target", ()), values)
+
+    def read(table: Mapping[str, object], *target: str) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for key, written in table.items():
+            name = key.replace("-", "_")
+            try:
+                if name in values:
+                    raise ValueError("this is given twice")
+                if target and (name in READING or name == "target" or name in EXTENSIONS):
+                    raise ValueError("this holds for all targets, so it belongs before the targets' tables")
+                if name in EXTENSIONS:
+                    if not isinstance(written, dict):
+                        raise ValueError(f"expected a table of options, not {written!r}")
+                    values[name] = read(written, name)
+                elif name == "target":
+                    values[name] = _targets(written)
+                else:
+                    values[name] = _value(name, written, os.path.dirname(path))
+            except (TypeError, ValueError) as error:
+                by_target = isinstance(written, dict) and next((one for one in written if one in EXTENSIONS), None)
+                hint = f"; a target's own options go in a table such as [{by_target}]" if by_target else ""
+                raise source.error(f"'{key}': {error}{hint}", place_of_key(source.text, *target, key)) from None
+        return values
+
+    values = read(document)
+    tables = {target: values.pop(target) for target in EXTENSIONS if target in values}
+    return Settings(path, source.text, values.pop("target", ()), values, tables)
 
 
 def _targets(written: object) -> tuple[str, ...]:
@@ -121,7 +141,7 @@ def _targets(written: object) -> tuple[str, ...]:
 
 def _value(name: str, written: object, folder: str) -> object:
     if name not in OPTIONS:
-        keys = ["target", *(key for key, option in OPTIONS.items() if option.kind is not PROGRAM)]
+        keys = ["target", *EXTENSIONS, *(key for key, option in OPTIONS.items() if option.kind is not PROGRAM)]
         raise ValueError(f"a project's file has no such key{suggestion(name, keys)}")
     kind = OPTIONS[name].kind
     if kind is PROGRAM:
@@ -151,11 +171,3 @@ def _word(written: object) -> str:
     if not isinstance(written, str | int | float) or "\0" in str(written):
         raise ValueError(f"expected a string, a number, true or false, not {written!r}")
     return str(written).lower() if isinstance(written, bool) else str(written)
-
-
-def _place_of(key: str, text: str) -> Span | None:
-    """tomllib keeps no positions. A top-level key starts a table's heading, or else a line before all headings."""
-    for start in (r"\[+[ \t]*", ""):
-        if found := re.search(rf"""^[ \t]*{start}["']?({re.escape(key)})["']?[ \t]*[=.\]]""", text, re.MULTILINE):
-            return found.span(1)
-    return None

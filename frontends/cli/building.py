@@ -17,7 +17,7 @@ from ..wgsl.problems import plural
 from .console import FAILED, SUCCESS, Console, wrong_options_as_usage
 from .finding import Input
 from .outputs import made_from, refuse_harm, write_depfile, write_output
-from .planning import by_entry_point, plan
+from .planning import by_entry_point, by_target, plan
 
 
 def build(args: Namespace, console: Console, inputs: Sequence[Input], paths: Sequence[dict[str, str]]) -> int:
@@ -26,6 +26,7 @@ def build(args: Namespace, console: Console, inputs: Sequence[Input], paths: Seq
     with wrong_options_as_usage():
         planned = plan(args, inputs, paths, reader)
         count = len(planned)
+        planned = [part for one in planned for part in by_target(one, args)]
         planned = [part for one in planned for part in by_entry_point(one, reader)] if args.out_dir else planned
     imported = dict.fromkeys(path for one in planned for path in one.imported)
     refuse_harm(args, [(one.input, one.paths) for one in planned], inputs, imported)

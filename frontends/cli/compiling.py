@@ -12,7 +12,7 @@ from .console import SUCCESS, Console, UsageError, print_ir, wrong_options_as_us
 from .finding import Input, find_inputs, with_variants
 from .outputs import made_from, output_paths, refuse_harm, write_depfile, write_output
 from .project import settled
-from .sources import STANDARD_STREAM, load_module
+from .sources import STANDARD_STREAM, parse_input, read_shader_input
 
 
 def compile_inputs(args: Namespace, console: Console) -> int:
@@ -25,7 +25,7 @@ def compile_inputs(args: Namespace, console: Console) -> int:
     paths = output_paths(args, inputs)
     console.stdout_is_taken = STANDARD_STREAM in paths[0].values()
     if args.dump_ir or not (args.out_dir or args.cache or args.cache_dir):
-        return _compile_here(settled(args, inputs[0].path), console, inputs, paths)
+        return _compile_here(args, console, inputs, paths)
     from .building import build
 
     return build(args, console, inputs, paths)
@@ -37,17 +37,17 @@ def _compile_here(args: Namespace, console: Console, inputs: Sequence[Input], pa
 
     if len(inputs) > 1 or args.variants:
         raise UsageError("--dump-ir needs a single input")
-    options = keywords(args, *COMPILING)
+    by_target = {target: settled(args, inputs[0].path, target=target) for target in paths[0]}
     with wrong_options_as_usage():
-        for target in paths[0]:
-            api.check_options(target, **options)
-    module = load_module(inputs[0].path, args)
-    refuse_harm(args, [(inputs[0], paths[0])], inputs, module.source.imported)
-    if args.dump_ir:
-        options["dump"] = print_ir
+        for target, own in by_target.items():
+            api.check_options(target, **keywords(own, *COMPILING))
+    shader = read_shader_input(inputs[0].path, args)
     for target, path in paths[0].items():
+        # For each target, since its own overrides may size the types of SPIR-V.
+        module, options = parse_input(shader, by_target[target]), keywords(by_target[target], *COMPILING)
+        refuse_harm(args, [(inputs[0], paths[0])], inputs, module.source.imported)
         with console.progress_of_checks(options.get("verify", False)):
-            output = api.compile(module, target=target, **options)
+            output = api.compile(module, target=target, dump=print_ir if args.dump_ir else None, **options)
         console.report(output.warnings)
         if output.certificate:
             console.report_certificate(module.source.filename, target, output.certificate)

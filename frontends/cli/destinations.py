@@ -68,9 +68,10 @@ def _as_compared(name: str) -> str:
 
 
 def files_of_flags(args: Namespace) -> list[str]:
-    """With the project's file, and those that it names."""
+    """With the project's file, and those that it names for any target."""
+    tables = [keywords(args, "rules"), *args.settings.tables.values()]
     others = [args.line_map, getattr(args, "variants", None), args.settings.path]
-    return [*keywords(args, "rules").get("rules", ()), *filter(None, others)]
+    return [*(path for table in tables for path in table.get("rules", ())), *filter(None, others)]
 
 
 def depfile_text(needs: Mapping[str, Sequence[str]]) -> bytes:

@@ -12,6 +12,7 @@ from ..wgsl.problems import plural
 from .arguments import keywords
 from .console import FAILED, SUCCESS, Console, json_text, print_ir, wrong_options_as_usage
 from .finding import find_inputs, with_variants
+from .project import settled
 from .sources import STANDARD_STREAM, load_module
 
 
@@ -52,7 +53,8 @@ def explain(args: Namespace, console: Console) -> int:
     from .destinations import files_of_flags, refuse_overwriting, write_files
 
     console.stdout_is_taken = True
-    options, args.target = keywords(args, *COMPILING), args.settings.target(args.target)
+    args = settled(args, args.input, target=args.settings.target(args.target))
+    options = keywords(args, *COMPILING)
     written = [] if args.svg in (None, STANDARD_STREAM) else [args.svg]
     refuse_overwriting(written, [args.input, *files_of_flags(args)])
     with wrong_options_as_usage():

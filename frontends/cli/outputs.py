@@ -58,7 +58,7 @@ def output_paths(args: Namespace, inputs: Sequence[Input]) -> list[dict[str, str
 
 
 def _has_map(args: Namespace, input: Input, target: str) -> bool:
-    return target == "wgsl" and bool(keywords(settled(args, input.path), "debug_info").get("debug_info"))
+    return target == "wgsl" and bool(keywords(settled(args, input.path, target=target), "debug_info").get("debug_info"))
 
 
 def made_from(args: Namespace, input: Input, imported: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from retint.engine.diagnostics import CompileError
-from retint.engine.options import OPTIONS, READING
+from retint.engine.options import COMPILING, OPTIONS, READING
 from retint.engine.options.kinds import Packages
 
 from ..builds.jobs import Job
@@ -32,6 +32,11 @@ class Planned(NamedTuple):
     job: Job
     imported: Sequence[str]
 
+    def part(self, paths: dict[str, str], **options: object) -> Planned:
+        """For only the targets of `paths`, with other values for some options."""
+        job = replace(self.job, targets=list(paths), options={**self.job.options, **options})
+        return self._replace(paths=paths, job=job)
+
 
 def plan(args: Namespace, inputs: Sequence[Input], paths: Sequence[dict[str, str]], reader: JobReader) -> list[Planned]:
     """Without the libraries that were found in folders."""
@@ -41,14 +46,14 @@ def plan(args: Namespace, inputs: Sequence[Input], paths: Sequence[dict[str, str
         path: read_shader_input(path, args)
         for path in {input.path for input in inputs if args.filename or input.path == STANDARD_STREAM}
     }
-    for input, by_target in zip(inputs, paths, strict=True):
+    for input, outputs in zip(inputs, paths, strict=True):
         name, source, lines = given.get(input.path, (input.path, None, line_map))
         options = keywords(settled(args, input.path, input.defines), *OPTIONS)
-        job = Job(name, source, list(by_target), options, lines, input.variant)
+        job = Job(name, source, list(outputs), options, lines, input.variant)
         with suppress(CompileError):  # The build meets it again, and reports it in its turn.
             job = reader.read(job)
         packages = job.options.get("packages")
-        planned.append(Planned(input, by_target, job, packages.files if isinstance(packages, Packages) else ()))
+        planned.append(Planned(input, outputs, job, packages.files if isinstance(packages, Packages) else ()))
     imported = {os.path.abspath(path) for path in {path for one in planned for path in one.imported}}
     return [one for one in planned if one.input.is_named or not _is_library(one, imported, reader)]
 
@@ -73,6 +78,17 @@ def _declared_entry_points(job: Job, reader: JobReader) -> list[str] | None:
     return names
 
 
+def by_target(one: Planned, args: Namespace) -> list[Planned]:
+    """A target that has a table in the project's file has a job of its own."""
+    tables = settled(args, one.input.path).settings.tables
+    shared = {target: path for target, path in one.paths.items() if target not in tables}
+    parts = [one.part(shared)] if shared else []
+    for target, path in one.paths.items():
+        if target in tables:
+            parts.append(one.part({target: path}, **keywords(settled(args, one.input.path, target=target), *COMPILING)))
+    return parts
+
+
 def by_entry_point(one: Planned, reader: JobReader) -> list[Planned]:
     """A GLSL file holds one entry point, so a shader with several has a job and a file for each."""
     job = one.job
@@ -81,11 +97,8 @@ def by_entry_point(one: Planned, reader: JobReader) -> list[Planned]:
         return [one]
     stem, extension = os.path.splitext(one.paths["glsl"])
     others = {target: path for target, path in one.paths.items() if target != "glsl"}
-    parts = [one._replace(paths=others, job=replace(job, targets=list(others)))] if others else []
-    for name in names:
-        own = replace(job, targets=["glsl"], options={**job.options, "entry_point": name})
-        parts.append(one._replace(paths={"glsl": f"{stem}.{name}{extension}"}, job=own))
-    return parts
+    parts = [one.part(others)] if others else []
+    return parts + [one.part({"glsl": f"{stem}.{name}{extension}"}, entry_point=name) for name in names]
 
 
 def _entry_points(job: Job, reader: JobReader) -> list[str]:

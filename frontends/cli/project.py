@@ -23,12 +23,16 @@ def with_project(args: Namespace) -> Namespace:
     return settled(args, getattr(args, "input", None) or getattr(args, "before", ""))
 
 
-def settled(args: Namespace, path: str, defines: Mapping[str, float] | None = None) -> Namespace:
-    """A copy with the settings for that shader. The `defines` of a variant count as later flags."""
+def settled(
+    args: Namespace, path: str, defines: Mapping[str, float] | None = None, target: str | None = None
+) -> Namespace:
+    """A copy with the settings for that shader and target. The `defines` of a variant count as later flags."""
     own = copy(args)
+    own.target = target or getattr(args, "target", None)
     if defines is not None:
         own.defines = [*getattr(args, "defines", ()), *defines.items()]
-    own.settings = args.finder.for_folder(os.path.dirname(getattr(args, "filename", None) or path))
+    folder = os.path.dirname(getattr(args, "filename", None) or path)
+    own.settings = args.finder.for_folder(folder).for_target(own.target)
     if args.command in _JUDGING and not args.project:
         own.settings = own.settings.untrusted()
     return own

@@ -7,6 +7,7 @@ import stat
 import sys
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from retint.engine.diagnostics import LineMap, Origin, Source
 from retint.engine.ir import Module
@@ -21,6 +22,9 @@ from .project import settled
 
 STANDARD_STREAM = "-"
 
+ShaderInput: TypeAlias = tuple[str, str | bytes, LineMap | None]
+"""What diagnostics call a shader, its text or its SPIR-V, and its line map."""
+
 
 def is_special(path: str) -> bool:
     """Whether it leads to a pipe, a socket or a device, which may never end."""
@@ -34,8 +38,7 @@ def read_input(path: str) -> Source:
     return read_source(sys.stdin.buffer.read(), "<stdin>") if path == STANDARD_STREAM else read_file(path)
 
 
-def read_shader_input(path: str, args: Namespace) -> tuple[str, str | bytes, LineMap | None]:
-    """What diagnostics call a shader, its text or its SPIR-V, and its line map."""
+def read_shader_input(path: str, args: Namespace) -> ShaderInput:
     filename, line_map = getattr(args, "filename", None), read_line_map(args)
     if path != STANDARD_STREAM:
         return filename or path, read_shader(path, filename), line_map
@@ -51,10 +54,15 @@ def read_shader_input(path: str, args: Namespace) -> tuple[str, str | bytes, Lin
 def load_module(path: str, args: Namespace, defines: Mapping[str, float] | None = None) -> Module:
     """The checked shader, read as the flags say, with the `defines` of a variant."""
     args = settled(args, path, defines)
+    return parse_input(read_shader_input(path, args), args)
+
+
+def parse_input(shader: ShaderInput, args: Namespace) -> Module:
+    """`args` are settled for it."""
+    filename, source, line_map = shader
     reading = keywords(args, *READING)
     with wrong_options_as_usage():
         check_reading(reading)
-    filename, source, line_map = read_shader_input(path, args)
     overrides = keywords(args, "overrides").get("overrides")
     return parse_module(source, overrides, filename=filename, line_map=line_map, **reading)
 

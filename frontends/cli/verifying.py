@@ -96,7 +96,13 @@ def _remedy(args: Namespace, is_spirv: bool) -> str:
 def _load_to_judge(path: str, args: Namespace, console: Console, options: Collection[str]) -> Module:
     """Says what a project's file that was only found has decided, and which of `options` it may not."""
     module, settings = load_module(path, args), settled(args, path).settings
-    if args.project or not settings.path:
+    if not settings.path:
+        return module
+    of_targets = {name for table in settings.tables.values() for name in table}
+    if unused := [name for name in options if name in of_targets and not hasattr(args, name)]:
+        message = f"the verdict is for no one target, so it ignores a target's own {' and '.join(unused)}: give a flag"
+        console.report([Diagnostic("info", message, settings.path)])
+    if args.project:
         return module
     if withheld := [name for name in settings.withheld if name in options and not hasattr(args, name)]:
         message = f"the verdict ignores this file's {' and '.join(withheld)}: if you trust it, name it with --project"

@@ -88,7 +88,8 @@ class Workspace:
 
     def _settings(self, document: Document) -> Settings:
         folder = os.path.dirname(document.path) if document.path else (*self.folders, os.curdir)[0]
-        return SettingsFinder(self._project).for_folder(folder)
+        settings = SettingsFinder(self._project).for_folder(folder)
+        return settings.for_target(settings.target(self._target))
 
     def _keywords(self, document: Document, settings: Settings) -> dict[str, Any]:
         keywords = settings.under(self._flags)

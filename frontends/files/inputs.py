@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from io import IOBase
 from typing import Any, NamedTuple, TypeAlias
 
-from retint.engine.diagnostics import CompileError, Diagnostic, LineMap, Source
+from retint.engine.diagnostics import CompileError, Diagnostic, LineMap, Source, Span
 
 from .lookup import unsaved_text
 
@@ -89,6 +89,21 @@ def read_toml(path: str) -> tuple[Source, dict[str, Any]]:
         if numbers := [int(number) - 1 for number in re.findall(r"\d+", place) if message]:
             at = sum(len(line) + 1 for line in source.text.split("\n")[: numbers[0]]) + numbers[1]
         raise source.error(f"this is not TOML: {message or fault}", (at, at + 1) if message else None) from None
+
+
+def place_of_key(text: str, key: str, *within: str) -> Span | None:
+    """Of a top-level key of TOML, or of one that the keys `within` lead to from there. tomllib keeps no positions."""
+    text = re.sub(r"#.*", lambda comment: " " * len(comment[0]), text)
+
+    def find(before: str, name: str, start: int = 0) -> Span | None:
+        found = re.compile(rf"""{before}["']?({re.escape(name)})["']?[ \t]*[=.\]]""", re.MULTILINE).search(text, start)
+        return found.span(1) if found else None
+
+    # A top-level key starts a table's heading, or else a line before all headings.
+    place = find(r"^[ \t]*\[+[ \t]*", key) or find(r"^[ \t]*", key)
+    for name in within:
+        place = place and (find(r"(?<![\w-])", name, place[1]) or place)
+    return place
 
 
 def is_spirv(source: object) -> bool:

@@ -81,7 +81,13 @@ def test_a_build_gives_each_shader_its_own_project_and_depends_on_it(game, retin
         ("[packages.a]\nb = 'fn f() {}'", 1, "expected a string"),
         ('rules = "a\\u0000"', 1, "expected a string"),
         ("loop-bounding = true\nloop_bounding = true", 2, "given twice"),
-        ("\n[target.msl]\ndevice = 'apple'", 2, "hold for all its targets"),
+        ("\n[target.msl]\ndevice = 'apple'", 2, "go in a table such as [msl]"),
+        ("device = { msl = 'apple' }", 1, "go in a table such as [msl]"),
+        ("device = 'amd'\n[msl]\n# device = 'arm'\ndevice = 'quantum'", 4, "unknown device 'quantum'"),
+        ("[msl]\ndefines = { A = 1 }", 2, "holds for all targets"),
+        ("[hlsl]\ndxc = './evil'", 2, "only a flag may name a program"),
+        ("\nmsl = true", 2, "expected a table"),
+        ("\n[spriv]\ndevice = 'arm'", 2, "did you mean 'spirv'?"),
         ("\ntarget = ", 2, "this is not TOML"),
         ("\ntarget = spirv\n", 2, "this is not TOML"),
     ],
@@ -133,6 +139,42 @@ def test_an_override_is_for_the_shaders_that_declare_it(project, retint_command)
     assert "no override 'width'" in retint_command("compile shaders --out-dir out --no-project --override width=12").err
 
 
+PLATFORMS = """target = ["spirv", "hlsl", "wgsl", "glsl"]
+device = "robust_buffer_access"
+overrides = { width = 12 }
+[spirv]
+device = "qualcomm"
+[wgsl]
+overrides = { width = 7 }
+rules = "web.rules"
+debug_info = true
+"""
+
+
+def test_a_target_has_options_of_its_own(project, retint_command):
+    (project / "retint.toml").write_text(PLATFORMS)
+    (project / "web.rules").write_text("")
+    assert "1 shader: 1 compiled" in retint_command("compile blur.wgsl --out-dir out --depfile deps").err
+    assert retint_command("compile blur.wgsl --out-dir dumped --dump-ir").status == 0
+    for target, ending, device in [("spirv", "spv", "qualcomm"), ("hlsl", "hlsl", "robust_buffer_access")]:
+        line = f"compile blur.wgsl -t {target}"
+        expected = retint_command(f"{line} --no-project --device {device} --override width=12").out
+        assert retint_command(line).out == expected
+        assert [(project / folder / f"blur.{ending}").read_bytes() for folder in ("out", "dumped")] == [expected] * 2
+    assert "workgroup_size(7" in (project / "out/blur.wgsl").read_text()
+    assert {"blur.wgsl.map", "blur.glsl"} < set(os.listdir("out")) and "web.rules" in (project / "deps").read_text()
+    assert "would overwrite the input" in retint_command("compile blur.wgsl -t wgsl -o web.rules").err
+    assert b"robustBufferAccess" not in retint_command("explain blur.wgsl").out
+    assert b"robustBufferAccess" in retint_command("explain blur.wgsl --device robust_buffer_access").out
+
+
+def test_a_verdict_takes_no_table_of_a_target(project, retint_command):
+    (project / "retint.toml").write_text("[spirv]\ndevice = 'robust_buffer_access'")
+    for flags in ("", "--project retint.toml"):
+        ran = retint_command(f"audit blur.wgsl {flags}")
+        assert ran.status == 1 and "ignores a target's own device" in ran.err
+
+
 def test_a_verdict_names_the_file_that_chose_the_variant(game, retint_command):
     (game / "deep/main.wesl").write_text(SHADER.replace("id.x", "0"))
     for line in ("audit game/deep/main.wesl", "equiv game/deep/main.wesl game/deep/main.wesl"):
@@ -168,5 +210,5 @@ def test_values_are_read_as_their_flags_are(project):
 def test_the_file_in_the_manual_is_read(project):
     (project / "retint.toml").write_text(*code_blocks("projects.md", "toml"))
     settings = read_settings("retint.toml")
-    assert settings.targets == ("spirv", "msl")
+    assert settings.targets == ("spirv", "msl") and settings.for_target("msl").keywords["device"] == "apple"
     assert {"packages", "defines", "dialect", "device"} <= settings.keywords.keys() <= (READING | COMPILING).keys()
