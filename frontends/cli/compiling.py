@@ -13,6 +13,7 @@ from .finding import Input, find_inputs, with_variants
 from .outputs import made_from, output_paths, refuse_harm, write_depfile, write_output
 from .project import settled
 from .sources import STANDARD_STREAM, parse_input, read_shader_input
+from .stray_overrides import stray_overrides
 
 
 def compile_inputs(args: Namespace, console: Console) -> int:
@@ -24,6 +25,7 @@ def compile_inputs(args: Namespace, console: Console) -> int:
     inputs = with_variants(find_inputs(args, console, skipped=args.out_dir), args.variants)
     paths = output_paths(args, inputs)
     console.stdout_is_taken = STANDARD_STREAM in paths[0].values()
+    console.report(stray_overrides(args, [input.path for input in inputs]))
     if args.dump_ir or not (args.out_dir or args.cache or args.cache_dir):
         return _compile_here(args, console, inputs, paths)
     from .building import build

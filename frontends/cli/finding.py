@@ -67,10 +67,10 @@ def _inside(top: str, endings: tuple[str, ...], skipped: str | None, console: Co
     def refuse(error: OSError) -> None:
         raise unreadable(error.filename, error)
 
-    selections = {top: _selection(nearest_manifest(top))}
+    selections = {top: _selection(nearest_manifest(top), console)}
     for folder, folders, names in searched_folders(top, skipped, refuse):
         below = os.path.relpath(folder, top)
-        selects = _selection(manifest_in(folder)) if MANIFEST in names else selections[folder]
+        selects = _selection(manifest_in(folder), console) if MANIFEST in names else selections[folder]
         selections |= {os.path.join(folder, name): selects for name in folders}
         for name in sorted(names):
             if name.endswith(endings) and not name.startswith(".") and selects(os.path.join(folder, name)):
@@ -80,8 +80,9 @@ def _inside(top: str, endings: tuple[str, ...], skipped: str | None, console: Co
                     yield Input(path, os.path.normpath(os.path.join(below, name)), is_named=False)
 
 
-def _selection(manifest: Manifest | None) -> Callable[[str], bool]:
+def _selection(manifest: Manifest | None, console: Console) -> Callable[[str], bool]:
     """A `wesl.toml` says which WGSL and WESL files are its own."""
+    console.report(manifest.warnings if manifest else ())
     has = manifest.selection() if manifest else bool
     return lambda path: path.endswith(".spv") or has(path)
 

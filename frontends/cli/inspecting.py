@@ -14,10 +14,12 @@ from .console import FAILED, SUCCESS, Console, json_text, print_ir, wrong_option
 from .finding import find_inputs, with_variants
 from .project import settled
 from .sources import STANDARD_STREAM, load_module
+from .stray_overrides import stray_overrides
 
 
 def check(args: Namespace, console: Console) -> int:
     inputs = with_variants(find_inputs(args, console), args.variants)
+    console.report(stray_overrides(args, [input.path for input in inputs]))
     failed = []
     for input in inputs:
         try:
@@ -41,7 +43,7 @@ def check(args: Namespace, console: Console) -> int:
 def reflect(args: Namespace, console: Console) -> int:
     console.stdout_is_taken = True
     module = load_module(args.input, args)
-    console.report(module.warnings)
+    console.report([*stray_overrides(args, [args.input]), *module.warnings])
     with wrong_options_as_usage():
         reflection = retint.reflect(module, **keywords(args, "overrides"))
     print(json_text(reflection.to_json()), end="")
@@ -61,7 +63,7 @@ def explain(args: Namespace, console: Console) -> int:
         api.check_options(args.target, **options)
     module = load_module(args.input, args)
     refuse_overwriting(written, module.source.imported)
-    console.report(module.warnings)
+    console.report([*stray_overrides(args, [args.input]), *module.warnings])
     explanation = retint.explain(module, target=args.target, **options)
     if args.svg != STANDARD_STREAM:
         print(json_text(explanation.to_json()) if console.as_json else f"{explanation}\n", end="")

@@ -16,7 +16,7 @@ from .arguments import keywords
 from .console import UsageError
 from .destinations import depfile_text, files_of_flags, refuse_overwriting, refuse_sharing, write_files
 from .finding import Input
-from .project import settled
+from .project import settings_of, settled
 from .sources import STANDARD_STREAM, is_special
 
 
@@ -27,7 +27,7 @@ def _implied_by(output: str) -> list[str]:
 def _targets(args: Namespace, input: Input) -> list[str]:
     """Standard output takes the first of the project's. A file must leave no doubt."""
     implied = _implied_by(args.output or "")
-    projects = settled(args, input.path).settings.targets
+    projects = settings_of(args, input.path).targets
     if not (args.targets or implied or len(projects) == 1) and args.output not in (None, STANDARD_STREAM):
         raise UsageError(f"give -t, or an output that ends in {one_of(EXTENSIONS.values())}")
     return list(dict.fromkeys(args.targets or implied or projects[: None if args.out_dir else 1] or ["hlsl"]))

@@ -19,7 +19,7 @@ from ..builds.reading import JobReader
 from ..languages import parse_module
 from .arguments import keywords
 from .finding import Input
-from .project import settled
+from .project import settings_of, settled
 from .sources import STANDARD_STREAM, read_line_map, read_shader_input
 
 _MAY_BE_STAGE = re.compile(r"@(?:vertex|fragment|compute|\W)")
@@ -80,7 +80,7 @@ def _declared_entry_points(job: Job, reader: JobReader) -> list[str] | None:
 
 def by_target(one: Planned, args: Namespace) -> list[Planned]:
     """A target that has a table in the project's file has a job of its own."""
-    tables = settled(args, one.input.path).settings.tables
+    tables = settings_of(args, one.input.path).tables
     shared = {target: path for target, path in one.paths.items() if target not in tables}
     parts = [one.part(shared)] if shared else []
     for target, path in one.paths.items():

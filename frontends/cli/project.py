@@ -23,6 +23,12 @@ def with_project(args: Namespace) -> Namespace:
     return settled(args, getattr(args, "input", None) or getattr(args, "before", ""))
 
 
+def settings_of(args: Namespace, path: str) -> Settings:
+    """As the shader's file has them."""
+    finder: SettingsFinder = args.finder
+    return finder.for_folder(os.path.dirname(getattr(args, "filename", None) or path))
+
+
 def settled(
     args: Namespace, path: str, defines: Mapping[str, float] | None = None, target: str | None = None
 ) -> Namespace:
@@ -31,8 +37,7 @@ def settled(
     own.target = target or getattr(args, "target", None)
     if defines is not None:
         own.defines = [*getattr(args, "defines", ()), *defines.items()]
-    folder = os.path.dirname(getattr(args, "filename", None) or path)
-    own.settings = args.finder.for_folder(folder).for_target(own.target)
+    own.settings = settings_of(args, path).for_target(own.target)
     if args.command in _JUDGING and not args.project:
         own.settings = own.settings.untrusted()
     return own

@@ -17,6 +17,7 @@ from .arguments import AUDITED, COMPARED, keywords
 from .console import FAILED, SUCCESS, UNKNOWN, Console, UsageError, json_text, wrong_options_as_usage
 from .project import settled
 from .sources import STANDARD_STREAM, load_module, read_input
+from .stray_overrides import stray_overrides
 
 
 def prove(args: Namespace, console: Console) -> int:
@@ -103,6 +104,7 @@ def _load_to_judge(path: str, args: Namespace, console: Console, options: Collec
         message = f"the verdict is for no one target, so it ignores a target's own {' and '.join(unused)}: give a flag"
         console.report([Diagnostic("info", message, settings.path)])
     if args.project:
+        console.report(stray_overrides(args, [path]))
         return module
     if withheld := [name for name in settings.withheld if name in options and not hasattr(args, name)]:
         message = f"the verdict ignores this file's {' and '.join(withheld)}: if you trust it, name it with --project"

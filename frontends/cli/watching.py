@@ -20,6 +20,7 @@ from .console import Console, UsageError
 from .finding import Input, find_inputs, searched_folders, with_variants
 from .outputs import output_paths
 from .sources import STANDARD_STREAM, is_special
+from .stray_overrides import stray_overrides
 
 _SETTLING_MILLISECONDS = 300
 """After this long the watcher has started, and what changed before that is looked for."""
@@ -57,6 +58,7 @@ class _Watcher:
                 self._inputs = self._find_inputs(console)
                 inputs = with_variants(self._inputs, args.variants)
                 paths = output_paths(args, inputs) if inputs else []
+                console.report(stray_overrides(args, [input.path for input in inputs]))
                 build(args, console, inputs, paths)
                 self._outputs.update(identity(path) for by_target in paths for path in by_target.values())
         except CompileError as error:

@@ -9,7 +9,7 @@ from functools import cache
 
 from lsprotocol.types import Location
 
-from ..files.lookup import identity
+from ..files.lookup import identity, source_folders
 from ..wesl.project import ENDINGS
 from .index import Mention
 from .workspace import Document, Workspace
@@ -44,9 +44,6 @@ async def references(workspace: Workspace, shader: Document, to: Mention, with_d
 
 
 def _shaders_in(tops: Iterable[str]) -> Iterator[str]:
-    """Not in hidden folders, in those of npm, or in those that are marked as caches, as Cargo's is."""
     for top in tops:
-        for folder, folders, names in os.walk(top):
-            is_cache = "CACHEDIR.TAG" in names
-            folders[:] = sorted(name for name in folders if not (is_cache or name[0] == "." or name == "node_modules"))
-            yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(ENDINGS))
+        for folder, names in source_folders(top):
+            yield from (os.path.join(folder, name) for name in names if name.endswith(ENDINGS))

@@ -86,3 +86,11 @@ def nearest_folder_with(name: str, folder: str) -> str | None:
             return None
         folder = above
     return folder
+
+
+def source_folders(top: str) -> Iterator[tuple[str, list[str]]]:
+    """Each with its files. Not hidden ones, those of npm, or those that are marked as caches, as Cargo's is."""
+    for folder, folders, names in os.walk(top):
+        is_cache = "CACHEDIR.TAG" in names
+        folders[:] = sorted(name for name in folders if not (is_cache or name[0] == "." or name == "node_modules"))
+        yield folder, sorted(names)

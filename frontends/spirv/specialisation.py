@@ -16,8 +16,9 @@ from retint.engine.spirv.grammar import ALL_STORAGE_CLASSES
 from retint.engine.spirv.spellings import IN_RANGE
 from retint.engine.transforms.overrides import OverrideValues
 
-from .binary import Instruction, Invalid
+from .binary import Instruction, Invalid, decode
 from .context import Context
+from .sections import Sections
 
 FORMATS: dict[Type, str] = {I32: "<i", U32: "<I", F32: "<f", F16: "<e", I64: "<q", U64: "<Q", F64: "<d"}
 _PORTABLE = {name: op for op, name in IN_RANGE.items()}
@@ -25,12 +26,33 @@ _DEFINED = "each division and shift that gives a size is defined for the overrid
 _MOST_ID = 65535
 
 
+def _name(sections: Sections, result: int, id: int) -> str:
+    return sections.names.get(result) or f"constant_{id}"
+
+
+def declared_keys(data: bytes) -> set[str]:
+    """The names and ids of a binary's overrides, without reading its functions. A damaged one has none."""
+    instructions: list[Instruction] = []
+    try:
+        decode(data, instructions)
+        sections = Sections(instructions)
+    except Invalid:
+        return set()
+    return {
+        key
+        for result, marks in sections.decorations.items()
+        if isinstance(result, int)
+        for id in marks.get("SpecId", ())
+        for key in (_name(sections, result, id), str(id))
+    }
+
+
 def override_for(cx: Context, inst: Instruction, default: Const, id: int) -> Value:
     if id > _MOST_ID:
         raise Invalid(f"the id of a specialisation constant may be at most {_MOST_ID}")
     override = cx.overrides.get(id)
     if override is None:
-        name = cx.unique("override", cx.name(inst.result) or f"constant_{id}")
+        name = cx.unique("override", _name(cx.sections, inst.result, id))
         override = cx.overrides[id] = Override(default.type, name, inst.span, default, id)
         # One that has a value is kept, or the caller would be told that there is no such override.
         if ("fixed", id) not in cx.facts or _given(cx, override):

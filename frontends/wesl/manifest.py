@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from retint.engine.diagnostics import CompileError, Diagnostic
+from retint.engine.diagnostics import Diagnostic, Source
 
-from ..files.inputs import read_toml
+from ..files.inputs import place_of_key, read_toml
 from ..files.lookup import is_file, is_folder, nearest_folder_with, tidied
+from ..wgsl.problems import suggestion
 
 NAME = "wesl.toml"
+
+_TABLES = ("package", "dependencies")
+_OF_PACKAGE = ("root", "include", "exclude")
+_OF_DEPENDENCY = ("path", "package")
 
 
 class Manifest(NamedTuple):
@@ -25,6 +30,7 @@ class Manifest(NamedTuple):
     """The package manager's names for those that have a `package`."""
     include: list[str] | None
     exclude: list[str]
+    warnings: list[Diagnostic]
 
     def selection(self) -> Callable[[str], bool]:
         """Says whether `include` and `exclude` leave a file in the package."""
@@ -49,8 +55,8 @@ def manifest_in(folder: str) -> Manifest | None:
 
 
 def _read(folder: str, path: str) -> Manifest:
-    def error(message: str) -> CompileError:
-        return CompileError([Diagnostic("error", message, path)])
+    source, document = read_toml(path)
+    error = source.error
 
     def setting(table: dict[str, Any], key: str, kind: type, default: Any) -> Any:
         if not isinstance(value := table.get(key, default), kind):
@@ -63,7 +69,6 @@ def _read(folder: str, path: str) -> Manifest:
             raise error(f"'{key}' must be a relative path{'' if may_leave else ' within this folder'}, not {written!r}")
         return str(written)
 
-    _, document = read_toml(path)
     package = setting(document, "package", dict, document)
     listed = {} if document.get("dependencies") == "auto" else setting(document, "dependencies", dict, {})
     paths = {name: setting(listed, name, dict, {}).get("path") for name in listed}
@@ -85,7 +90,29 @@ def _read(folder: str, path: str) -> Manifest:
         renamed,
         patterns["include"] if "include" in package else None,
         patterns["exclude"],
+        list(_slips(source, document, listed)),
     )
+
+
+def _slips(source: Source, document: dict[str, Any], dependencies: dict[str, Any]) -> Iterator[Diagnostic]:
+    """Other tools have keys of their own here, so only one that is misplaced or nearly ours gets a warning."""
+    tables: list[tuple[tuple[str, ...], dict[str, Any], tuple[str, ...]]]
+    tables = [((), document, _TABLES + _OF_PACKAGE)]
+    tables += [(("package",), document.get("package", {}), _OF_PACKAGE)]
+    tables += [(("dependencies", name), entry, _OF_DEPENDENCY) for name, entry in dependencies.items()]
+    for heading, table, known in tables:
+        for key, value in table.items():
+            if not heading and key in _OF_PACKAGE and "package" in document:
+                hint = "; it belongs in [package]"
+            elif heading == ("package",) and key == "dependencies" and isinstance(value, dict):
+                hint = "; write a table [dependencies]"
+            else:
+                # A longer name, such as `dev-dependencies`, is no slip.
+                hint = "" if key in known else suggestion(key, [one for one in known if abs(len(one) - len(key)) < 3])
+            if hint:
+                yield source.diagnostic(
+                    "warning", f"'{key}' is ignored{hint}", place_of_key(source.text, *heading, key)
+                )
 
 
 def nearest_manifest(folder: str) -> Manifest | None:

@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from retint.engine.diagnostics import CompileError, Source
+from retint.engine.diagnostics import CompileError, Diagnostic, Source
 from retint.engine.options.kinds import Packages
 
 from ..files.inputs import read_bytes, read_source
@@ -53,6 +53,8 @@ class Project(Packages):
     folders: dict[str, str] = field(default_factory=dict)
     modules: dict[Path, Stored | None] = field(default_factory=dict)
     manifests: list[str] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    """About those."""
     on_disk: dict[str, Stored | None] = field(default_factory=dict, repr=False)
     """By a file's path without its ending. The shaders of a build share it."""
 
@@ -100,7 +102,7 @@ class Project(Packages):
                 if path and path not in modules and path != self.home:
                     modules[path] = stored = self.stored(path)
                     pending += [(path, stored.contents)] if stored else []
-        return Project(self.home, self.names, {}, modules, self.manifests)
+        return Project(self.home, self.names, {}, modules, self.manifests, self.warnings)
 
     @property
     def files(self) -> list[str]:
@@ -216,6 +218,7 @@ class _Opening:
         self._project.folders[package] = root
         if manifest:
             self._project.manifests.append(manifest.path)
+            self._project.warnings += manifest.warnings
             self._renamed[package] = manifest.renamed
             for used, place in manifest.dependencies.items():
                 if not (theirs := manifest_in(place)):

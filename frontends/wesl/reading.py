@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from retint.engine.diagnostics import Source
+from retint.engine.diagnostics import CompileError, Diagnostic, Source
 from retint.engine.ir import Module
 from retint.engine.options import READING, Reading
 
@@ -30,11 +30,19 @@ def _file_named(filename: str) -> str | None:
 
 
 def parse_wesl(source: Source, keywords: Reading) -> Module:
+    warnings: list[Diagnostic] = []
+
     def linking(module: Module, features: Features) -> Linking:  # The keywords have been checked by now.
         project = open_project(_file_named(source.filename), keywords.get("packages"))
+        warnings.extend(project.warnings)
         return Linking(module, features, project, keywords.get("defines") or {})
 
-    return checked_module(source, keywords, linking)
+    try:
+        module = checked_module(source, keywords, linking)
+    except CompileError as error:  # A slip in a manifest may be why a module is not found.
+        raise CompileError([*error.diagnostics, *warnings]) from None
+    module.warnings += warnings
+    return module
 
 
 def declared_entry_points(text: str, home: Path, defines: Mapping[str, float]) -> list[str] | None:

@@ -65,6 +65,14 @@ def test_a_manifest_leaves_files_out_of_a_build(game, retint_command):
     assert retint_command(BUILD).status == 0
 
 
+@pytest.mark.parametrize("line", [BUILD, "check shaders", "compile game/main.wesl --cache"])
+def test_a_slip_in_a_manifest_is_told_once_in_every_run(game, retint_command, line):
+    (game / "wesl.toml").write_text("[package]\nroot = 'game'\nexlude = ['test']")
+    for _ in range(2):
+        ran = retint_command(line)
+        assert ran.status == 0 and ran.err.count("did you mean 'exclude'?") == 1
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_each_variant_gives_an_output(game, retint_command, jobs):
     (game / "sets.json").write_text(json.dumps({"plain": {}, "extra": {"EXTRA": 21}}))

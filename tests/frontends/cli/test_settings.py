@@ -7,6 +7,7 @@ import pytest
 
 from retint.engine.options import COMPILING, READING
 from retint.settings import read_settings
+from tests.support.binaries import from_glsl
 from tests.support.manual import code_blocks
 
 SHADER = """@group(0) @binding(0) var<storage, read_write> data: array<u32>;
@@ -137,6 +138,44 @@ def test_an_override_is_for_the_shaders_that_declare_it(project, retint_command)
     for command in ("compile", "reflect", "explain"):
         assert retint_command(f"{command} shaders/plain.wgsl").status == 0
     assert "no override 'width'" in retint_command("compile shaders --out-dir out --no-project --override width=12").err
+
+
+@pytest.mark.parametrize(
+    "line", ["compile shaders --out-dir out", "compile blur.wgsl", "check shaders", "reflect blur.wgsl"]
+)
+def test_an_override_that_no_shader_declares_gets_a_warning(project, retint_command, line):
+    (project / "shaders/notes.wgsl").write_text("// We once had an override widht.\nconst depth = 1;")
+    (project / "retint.toml").write_text("[overrides]\nwidht = 12\nwidth = 4\n[msl]\noverrides = { depth = 2, 9 = 1 }")
+    for _ in range(2):  # The second build is from the cache.
+        ran = retint_command(line)
+        assert ran.status == 0
+        assert [one for one in ran.err.splitlines() if "warning" in one] == [
+            "retint.toml:2:1: warning: no shader of this project declares the override 'widht'; did you mean 'width'?",
+            "retint.toml:5:15: warning: no shader of this project declares the override 'depth'",
+            "retint.toml:5:26: warning: no shader of this project declares the override '9'",
+        ]
+
+
+def test_an_override_of_any_shader_in_the_project_gets_no_warning(game, retint_command):
+    files = {
+        "retint.toml": "packages.lib = '../lib'\noverrides = { near = 1, 7 = 1, fog_density = 1, alias = 1, far = 1 }",
+        "wesl.toml": "[dependencies]\nother = { path = '../shaders' }",
+        "../shaders/wesl.toml": "",
+        "../shaders/far.wesl": "override far: u32;",
+        "other/a.wesl": "import lib::fog::density as alias;\n@id(3 + 4) override /* in metres */ near: f32;",
+        "../lib/fog.wesl": "override density: f32;",
+        "deep/plain.wgsl": "",
+    }
+    (game / "other").mkdir()
+    for name, text in files.items():
+        (game / name).write_text(text)
+    assert retint_command("check game/deep/plain.wgsl") == (0, b"", "")
+
+
+def test_a_specialisation_constant_is_declared_too(project, retint_command):
+    (project / "a.spv").write_bytes(from_glsl("layout(constant_id = 3) const int taps = 1; void main() {}"))
+    (project / "retint.toml").write_text("overrides = { taps = 2, 3 = 2, tapps = 2 }")
+    assert retint_command("check a.spv").err.count("warning") == 1
 
 
 PLATFORMS = """target = ["spirv", "hlsl", "wgsl", "glsl"]

@@ -285,6 +285,31 @@ def test_a_bad_manifest_is_an_error(tmp_path, manifest, message):
         check_file(tmp_path / "app/main.wesl")
 
 
+@pytest.mark.parametrize(
+    ("manifest", "expected"),
+    [
+        ('[package]\nexlude = ["test"]', [(2, "'exlude' is ignored; did you mean 'exclude'?")]),
+        ("\nRoot = '.'", [(2, "'Root' is ignored; did you mean 'root'?")]),
+        ("\n[dependancies]", [(2, "'dependancies' is ignored; did you mean 'dependencies'?")]),
+        ("[dependencies]\na = {}\nb = { paht = '..' }", [(3, "'paht' is ignored; did you mean 'path'?")]),
+        ("root = '.'\n[package]", [(1, "'root' is ignored; it belongs in [package]")]),
+        ("[package]\n[package.dependencies]", [(2, "'dependencies' is ignored; write a table [dependencies]")]),
+        ("edition = '2026_pre'\nroot = '.'\ndependencies = 'auto'", []),
+        ("[package]\npackage-manager = 'npm'\ninclude-dirs = []\n[dev-dependencies]\n[tool.mine]\nrot = 1", []),
+        ("[dependencies]\nrot = { version = '1' }", []),
+    ],
+)
+def test_only_a_likely_slip_in_a_manifest_gets_a_warning(tmp_path, manifest, expected):
+    write(tmp_path, {"wesl.toml": manifest, "main.wesl": ""})
+    assert [(one.line, one.message) for one in check_file(tmp_path / "main.wesl")] == expected
+
+
+def test_a_slip_in_a_manifest_comes_with_the_error_that_it_causes(tmp_path):
+    write(tmp_path, {"wesl.toml": "rot = 'src'", "src/a.wesl": "const x = 1;", "b.wesl": "const y = package::a::x;"})
+    with pytest.raises(retint.CompileError, match=r"(?s)there is no module.*did you mean 'root'"):
+        check_file(tmp_path / "b.wesl")
+
+
 def test_the_shader_is_one_module_with_its_own_import(tmp_path):
     main = shader("var<private> n = 5u;", "package::sub::util::bump(); out[0] = n;")
     write(tmp_path, {"sub/main.wesl": "stale text on disk", "sub/util.wesl": "fn bump() { super::main::n++; }"})
