@@ -292,6 +292,7 @@ SEMANTICS = _numbered(
     MakeAvailable=0x2000 MakeVisible=0x4000 Volatile=0x8000
     """
 )
+FUNCTION_CONTROLS = _numbered("None=0 Inline=1 DontInline=2 Pure=4 Const=8")
 LOOP_CONTROLS = _numbered(
     """
     None=0 Unroll=1 DontUnroll=2 DependencyInfinite=4 DependencyLength=8 MinIterations=0x10 MaxIterations=0x20

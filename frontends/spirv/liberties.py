@@ -83,6 +83,8 @@ class Liberties:
         for name, promise in _PROMISES.items():
             for inst in self._sections.hints[name].values():
                 self.take(promise, inst.span, bears_on_safety=True)
+        for inst in self._sections.promises:
+            self.take("each loop and function keeps what its controls promise", inst.span, bears_on_safety=True)
         for target, inst in self._sections.hints["RelaxedPrecision"].items():
             if target not in self.coarse:
                 self.take(_PRECISE, inst.span)

@@ -23,6 +23,13 @@ _HINTS = {
 }
 """Decorations that only allow more than the instruction does without them, or tell a tool something."""
 
+_LOOP_PROMISES = ("DependencyInfinite", "DependencyLength", "MinIterations", "MaxIterations", "IterationMultiple")
+_PROMISING = {
+    "OpFunction": (0, sum(grammar.FUNCTION_CONTROLS[name] for name in ("Pure", "Const"))),
+    "OpLoopMerge": (2, sum(grammar.LOOP_CONTROLS[name] for name in _LOOP_PROMISES)),
+}
+"""The operand that is a mask of controls, and its bits that a driver may take on trust."""
+
 _HLSL = 5
 _IGNORED = {
     *("OpNop", "OpSource", "OpSourceContinued", "OpSourceExtension", "OpModuleProcessed", "OpExtension"),
@@ -62,6 +69,8 @@ class Sections:
         self._volatile: list[tuple[int | tuple[int, int], Instruction]] = []
         self.hints: dict[str, dict[int | tuple[int, int], Instruction]] = defaultdict(dict)
         """The decorations that are left out of `decorations`, by name and target."""
+        self.promises: list[Instruction] = []
+        """The functions and loops whose controls promise something."""
         self.memory_model: int | None = None
         self._words_in_functions: set[int] = set()
 
@@ -78,6 +87,8 @@ class Sections:
             name = inst.name
             if name in _IGNORED or (name.startswith("OpExtInst") and self._is_non_semantic(inst)):
                 continue
+            if name in _PROMISING and inst.operands[_PROMISING[name][0]] & _PROMISING[name][1]:
+                self.promises.append(inst)
             if body is None and name == "OpFunction":
                 body = self.functions[inst.result] = Body(inst)
             elif body is None:

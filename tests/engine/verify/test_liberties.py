@@ -85,6 +85,16 @@ WEAKER = {
     ),
     "a load of a write-only image": (IMAGE, decorated(r"(%\w+) = OpVariable \S+ UniformC", "NonReadable"), "unknown"),
     "a sum that must not wrap": (compute("data[i] += 5;"), decorated(r"(%\w+) = OpIAdd", "NoUnsignedWrap"), "unknown"),
+    "a loop whose rounds must not depend on each other": (
+        compute("if i == 0 { for (var n = 1; n < 8; n++) { data[n] = data[n - 1] + 1; } }"),
+        [(r"(OpLoopMerge \S+ \S+) None", r"\1 DependencyInfinite")],
+        "unknown",
+    ),
+    "a function that must have no effect": (
+        compute("data[i] = 5;"),
+        [(r"(OpFunction \S+) None", r"\1 Pure")],
+        "unknown",
+    ),
     "a sum of 16 bits": (compute("data[i] += 5;"), decorated(r"(%\w+) = OpIAdd", "RelaxedPrecision"), "safe"),
     "a broadcast for a shuffle": (
         compute("data[i] = subgroupShuffle(i, data[i]);"),
