@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, Unpack, cast
 from retint.engine.diagnostics import CompileError, LineMap
 from retint.engine.ir import Module
 from retint.engine.library_call import library_call
-from retint.engine.options import READING, Reading, SourceKeywords
+from retint.engine.options import COMPILING, READING, Reading, SourceKeywords
 
 from . import wgsl
 from .files.inputs import is_spirv, read_source
@@ -63,6 +63,7 @@ def parse_module(
 
 def module_of(shader: Shader, overrides: Mapping[Any, float] | None, reading: SourceKeywords) -> Module:
     """A module needs no `reading`, but that is where a call's misspelt keyword ends up, so it is still checked."""
+    COMPILING.checked(COMPILING.among({"overrides": overrides}))
     if not isinstance(shader, Module):
         return parse_module(shader, overrides, **reading)
     READING.checked(cast(Reading, {key: it for key, it in reading.items() if key not in ("filename", "line_map")}))

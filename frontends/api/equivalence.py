@@ -10,7 +10,7 @@ from retint.engine.backends.target import Binding
 from retint.engine.deadline import time_limit
 from retint.engine.ir import Function, Module, Terms, Value
 from retint.engine.library_call import library_call
-from retint.engine.options import COMPILING, Options, Slot, SourceKeywords
+from retint.engine.options import COMPILING, Chosen, Options, SourceKeywords
 from retint.engine.options.device import names_in
 from retint.engine.transforms.manager import Manager
 from retint.engine.transforms.overrides import SubstituteOverrides
@@ -22,9 +22,8 @@ from .subjects import find_function, with_overrides
 
 __all__ = ["Counterexample", "Equivalence", "equivalent"]
 
-Resource: TypeAlias = tuple[int, int] | str
-Bindings: TypeAlias = Mapping[Resource, Slot] | Mapping[str, Sequence[Binding]]
-Supplied: TypeAlias = Mapping[str, tuple[Resource, int]]
+Bindings: TypeAlias = Chosen | Mapping[str, Sequence[Binding]]
+Supplied: TypeAlias = Mapping[str, tuple[tuple[int, int] | str, int]]
 
 
 @library_call
@@ -53,7 +52,7 @@ def equivalent(
     """
     first = _module(before, overrides, {"filename": "<before>", **reading})
     second = _module(after, overrides, {"filename": "<after>", **reading})
-    names = frozenset(names_in(COMPILING.checked({"device": device, "fast_math": fast_math})["device"]))
+    names = frozenset(names_in(COMPILING.checked({"device": device, "fast_math": fast_math}).get("device", ())))
     results = {}
     with time_limit(timeout):
         for mine, theirs in _pairs(first, second, entry_point, after_entry_point, function):

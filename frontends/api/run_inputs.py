@@ -18,7 +18,7 @@ from retint.engine.ir import types as ir
 from retint.engine.recursion import recursive
 from retint.engine.semantics.concrete import CONCRETE
 
-from ..wgsl.problems import suggestion
+from ..wgsl.problems import plural, suggestion
 
 Inputs: TypeAlias = Mapping[str, Any]
 
@@ -35,6 +35,8 @@ class Given:
     ) -> None:
         self.count = None if isinstance(inputs, Mapping) else len(inputs)
         self._inputs = [inputs] if isinstance(inputs, Mapping) else inputs
+        if not all(isinstance(one, Mapping) for one in self._inputs):
+            raise TypeError(f"'inputs' must be a mapping by name, or a list of them, not {inputs!r}")
         self._resources: dict[str, Any] = {}
         self.ports: list[Port] = []
         bound = [variable for variable in module.globals if variable.binding or variable.space == "immediate"]
@@ -76,26 +78,37 @@ class Given:
         return self._counts[port.key]
 
     def input(self, port: Port, number: int) -> Any:
+        if self.count and number >= self.count:
+            raise ValueError(f"there are more invocations than the {plural(self.count, 'set')} of inputs")
         given = self._inputs[number if self.count else 0].get(port.name)
         return None if given is None else _value(port.name, port.type, given)
 
     def resource(self, port: Port) -> Any:
-        is_argument = port.key.startswith("argument")
-        given = self._inputs[0].get(port.name) if is_argument else self._resources.get(port.key)
-        if isinstance(port.type, ir.Sampler):
-            if not isinstance(given, Sampler | None):
-                raise TypeError(f"'{port.name}' takes a retint.Sampler")
-            return given or Sampler()
-        if given is None:
-            raise RunError(f"the shader uses '{port.name}', which was not given")
-        if isinstance(port.type, ir.Texture):
-            return [_image(port.name, port.type, level) for level in (given if isinstance(given, list) else [given])]
-        assert isinstance(port.type, ir.Pointer)
-        if is_argument and (isinstance(given, Real | list | tuple)):
-            memory = Memory(port.name, port.type.store, port.type.store.size)
-            memory.whole().store(port.type.store, _value(port.name, port.type.store, given))
-            return memory.data
-        return _view(port.name, given).tobytes()
+        if not port.key.startswith("argument"):
+            return _resource(port, self._resources.get(port.key), is_argument=False)
+        given = {id(one[port.name]): one[port.name] for one in self._inputs if port.name in one}.values() or [None]
+        first, *others = (_resource(port, one, is_argument=True) for one in given)
+        if any(other != first for other in others):
+            raise ValueError(f"all calls share '{port.name}', so it can have only one value")
+        return first
+
+
+def _resource(port: Port, given: Any, is_argument: bool) -> Any:
+    if isinstance(port.type, ir.Sampler):
+        if not isinstance(given, Sampler | None):
+            raise TypeError(f"'{port.name}' takes a retint.Sampler")
+        return given or Sampler()
+    levels = given if isinstance(given, list) else [given]
+    if given is None or not levels:
+        raise RunError(f"the shader uses '{port.name}', which was not given")
+    if isinstance(port.type, ir.Texture):
+        return [_image(port.name, port.type, level) for level in levels]
+    assert isinstance(port.type, ir.Pointer)
+    if is_argument and isinstance(given, Real | list | tuple):
+        memory = Memory(port.name, port.type.store, port.type.store.size)
+        memory.whole().store(port.type.store, _value(port.name, port.type.store, given))
+        return memory.data
+    return _view(port.name, given).tobytes()
 
 
 def _view(name: str, given: Any) -> memoryview:
@@ -135,6 +148,8 @@ def _image(name: str, type: ir.Texture, given: Any) -> Image:
     *extents, channels = shape
     if type.dimension == "cube" and extents[0] % 6:
         raise ValueError(f"'{name}' needs six layers for each cube, but has {extents[0]}")
+    if not re.fullmatch("[@=<>!]?[bBhHiIlLqQefd]", view.format):
+        raise TypeError(f"'{name}' takes an array of integers or floats, not one of the format {view.format!r}")
     order, code = view.format[:-1], view.format[-1]
     numbers: Sequence[float] = struct.unpack(f"{order}{math.prod(shape)}{code}", view.tobytes())
     floats = type.sampled.is_float

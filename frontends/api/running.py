@@ -57,8 +57,8 @@ def run(
     """Runs an entry point or a function in the reference interpreter. What is passed in is never changed.
 
     `resources` are by name, or by group and binding. A binding array takes a list, or elements by names like `a[2]`.
-    `inputs` are by the name of a parameter or of a member of an entry
-    point's struct: one mapping for all invocations, or one for each vertex, call, or fragment of `size` row by row.
+    `inputs` are by the name of a parameter or of a member of an entry point's struct: one mapping for all invocations,
+    or one for each vertex, call, or fragment of `size` row by row. All calls share what a pointer argument points to.
     `schedule` is how invocations take turns: 0 in order, 1 in reverse, and any greater number seeds an interleaving.
     """
     if subgroup_size not in (4, 8, 16, 32, 64, 128):

@@ -159,6 +159,30 @@ def test_a_run_says_what_it_takes():
         retint.run(SHADER, {0: bytes(4)})
     with pytest.raises(TypeError, match="must be a mapping"):
         retint.run(SHADER, [bytes(4)])
+    with pytest.raises(TypeError, match="must be a mapping"):
+        retint.run(SHADER, data, inputs=[1])
+    with pytest.raises(ValueError, match="more invocations than the 1 set"):
+        retint.run(SHADER, data, inputs=[{}])
+
+
+def test_calls_cannot_give_a_pointer_different_values():
+    run = partial(retint.run, "fn add(p: ptr<function, u32>, n: u32) -> u32 { *p += n; return *p; }", function="add")
+    assert run(inputs=[{"p": 10, "n": 1}, {"p": np.uint32(10), "n": 2}, {"n": 3}]).results == [11, 13, 16]
+    with pytest.raises(ValueError, match="all calls share 'p'"):
+        run(inputs=[{"p": 10, "n": 1}, {"p": 20, "n": 2}])
+
+
+@pytest.mark.parametrize("given", [[], np.ones((1, 1, 4), bool), np.ones((1, 1, 4), complex)])
+def test_a_texture_needs_a_level_of_numbers(given):
+    with pytest.raises((TypeError, retint.RunError), match="'t'"):
+        retint.run("fn f(t: texture_2d<f32>) { _ = textureDimensions(t); }", function="f", inputs={"t": given})
+
+
+def test_every_call_checks_its_options_as_a_compile_does():
+    assert retint.equivalent(SHADER, SHADER, device=None)
+    for call in (retint.reflect, retint.run, retint.audit, partial(retint.equivalent, SHADER)):
+        with pytest.raises(TypeError, match="overrides must be a mapping"):
+            call(SHADER, overrides=[1])
 
 
 @pytest.mark.parametrize("data", [8, [1, 2, 3, 4]])
