@@ -39,7 +39,7 @@ class SharedOverride(str):
 
 def overrides_for(module: Module, overrides: Mapping[Any, float]) -> Overrides:
     """Without the project's that are for other shaders."""
-    declared = {str(key) for one in module.overrides if one.settable for key in (one.name, one.id)}
+    declared = {str(key) for one in module.overrides if one.settable for key in (one.name, one.id) if key is not None}
     return {key: value for key, value in overrides.items() if key in declared or not isinstance(key, SharedOverride)}
 
 
@@ -64,7 +64,8 @@ class Settings(NamedTuple):
 
     def for_target(self, target: str | None) -> Settings:
         """Its table wins as flags do."""
-        return self._replace(keywords=self.under(self.tables[target])) if target in self.tables else self
+        table = self.tables.get(target or "")
+        return self._replace(keywords=self.under(table)) if table else self
 
     def under(self, flags: Mapping[str, Any]) -> dict[str, Any]:
         """Flags win. In a mapping, such as the defines, they do so name by name."""

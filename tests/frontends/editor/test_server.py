@@ -198,6 +198,9 @@ async def test_guards_are_hints_with_the_missing_fact(editor, tmp_path):
     assert [one.label for one in await stale] == ["division guard unless `width != 0`"]
     editor.type(shader, text.replace("@group(0) @binding(1) var<uniform>", "override"))
     assert "guards unknown for spirv" in (await editor.hints(shader))[0].label
+    (tmp_path / "retint.toml").write_text("target = 'spirv'\n[spirv]\noverrides = { width = 2 }")
+    editor.type(shader, text.replace("@group(0) @binding(1) var<uniform>", " override"))
+    assert [one.label for one in await editor.hints(shader)] == ["bounds guard unless `lane` is at most 31"]
 
 
 async def test_rules_get_verdicts_while_shaders_are_still_checked(editor, tmp_path):
