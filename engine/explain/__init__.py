@@ -1,1 +1,1 @@
-"""Tells what saturation did, in the terms of the source: `changes`, the `guards` that remain, and a `drawing`."""
+"""Tells what saturation did, in the terms of the source: `changes`, `guards`, `unfired` rules and a `drawing`."""

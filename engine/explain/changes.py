@@ -125,7 +125,7 @@ def operand_words(at: Wording, site: Site, written: Written) -> dict[Value, str]
     """The text for each operand of a site, in its old form and its new."""
     words, old = {}, site.term
     for arg, operand in zip(old.args, site.operands, strict=True):
-        text = at.quoted(arg) or at.expression(arg, {}, 2)
+        text = at.brief(arg)
         if is_bounds_guard(old, at, written) and arg is old.args[1] and not isinstance(arg, Const):
             text = "last"
         words[arg] = words[result_of(operand)] = text

@@ -25,7 +25,7 @@ Kind: TypeAlias = Literal[
 ]
 """From the nearest miss to the furthest."""
 
-_MOST_PLACES = 3
+MOST_PLACES = 3
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,13 @@ def originals(module: Module, rules: Iterable[Rule], entry_point: str | None) ->
     return found + [Original(term, span, None) for term in unused if (span := first_place(term))]
 
 
-def _rewrites_at(rule: Rule, node: Node) -> list[Instance]:
+def rewrites_at(rule: Rule, node: Node) -> list[Instance]:
     found = rule.instances_at(Signature.of(node)) if node.op.name == rule.root else ()
     return [instance for instance in found if isinstance(instance, Instance)]
 
 
 def _matches(rule: Rule, node: Node) -> Iterator[tuple[Instance, Binding]]:
-    return ((one, binding) for one in _rewrites_at(rule, node) for binding in fits(one.left, node, one.constants))
+    return ((one, binding) for one in rewrites_at(rule, node) for binding in fits(one.left, node, one.constants))
 
 
 class Misses:
@@ -103,7 +103,7 @@ class Misses:
         if not any(one.kind in ("cost", "hidden") for one in found):
             found.append(self._elsewhere(rule))
         nearest = min((one.kind for one in found), key=get_args(Kind).index)
-        return [*waiting, *[one for one in found if one.kind == nearest != "condition"][:_MOST_PLACES]]
+        return [*waiting, *[one for one in found if one.kind == nearest != "condition"][:MOST_PLACES]]
 
     def _misses(self, rule: Rule) -> Iterator[Unfired]:
         uses = [(site, span) for site, span, _ in self.trace.uses if site.term.op.name == rule.root]
@@ -177,7 +177,7 @@ class Misses:
         assert instance.condition
         words = operand_words(at, site, self.written)
         asked = [binding[part] for part in values_in([instance.condition]) if isinstance(part, Param)]
-        named = {value: words.get(value) or at.quoted(value) or at.expression(value, {}, 2) for value in asked}
+        named = {value: words.get(value) or at.brief(value) for value in asked}
         known = ["with `optimise` off, only constants are known"]
         if self.loader.informed:
             known = known_of(self.loader.knowledge.serving(instance), named, site.context)
@@ -187,10 +187,10 @@ class Misses:
         return Unfired(at.where, instance.rule.name, condition_text(at, instance, binding, words), known=tuple(known))
 
     def _mismatch(self, rule: Rule, node: Node, at: Wording) -> Unfired:
-        text, instances = _text(at, node), _rewrites_at(rule, node)
+        text, instances = _text(at, node), rewrites_at(rule, node)
         if not instances:
             lefts = dict.fromkeys(_types(one.left) for one in rule.instances())
-            wanted = " or ".join([*lefts][:_MOST_PLACES]) + (", and others" if len(lefts) > _MOST_PLACES else "")
+            wanted = " or ".join([*lefts][:MOST_PLACES]) + (", and others" if len(lefts) > MOST_PLACES else "")
             return Unfired(at.where, rule.name, f"`{text}` is {_types(node)}, and the rule is for {wanted}", "types")
         for instance in instances:
             for binding in fits(instance.left, node):
@@ -205,7 +205,7 @@ class Misses:
 
 
 def _text(at: Wording, node: Node) -> str:
-    words = {arg: at.quoted(arg) or at.expression(arg, {}, 2) for arg in node.args}
+    words = {arg: at.brief(arg) for arg in node.args}
     return (
         at.expression(node, words)
         if isinstance(node, Term)

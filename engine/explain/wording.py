@@ -47,6 +47,10 @@ class Wording:
             return text
         return value.name if value.name and f".{value.name}" in text else f"{text[: _MAX_QUOTE - 3]}..."
 
+    def brief(self, value: Value) -> str:
+        """Those, or else its outermost operations."""
+        return self.quoted(value) or self.expression(value, {}, 2)
+
     def _written_at(self, value: Value) -> Span | None:
         positions = self.positions
         if not positions.module.source.is_nested:

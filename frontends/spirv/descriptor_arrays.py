@@ -33,6 +33,12 @@ def binding_array_count(cx: Context, storage: str, type: Declared) -> int | None
     return count if is_storage or is_marked or count > limits.DESCRIPTORS else None
 
 
+def _only(indices: Sequence[Value]) -> Value:
+    if len(indices) > 1:
+        raise Invalid("an image or a sampler has no parts")
+    return indices[0]
+
+
 @dataclass(frozen=True, slots=True)
 class HandleArray(Handle):
     """A binding array."""
@@ -41,9 +47,7 @@ class HandleArray(Handle):
     terms: Terms
 
     def element(self, indices: Sequence[Value]) -> Handle:
-        if len(indices) > 1:
-            raise Invalid("an image or a sampler has no parts")
-        return self.array.at(self.terms, indices[0])
+        return self.array.at(self.terms, _only(indices))
 
 
 def elements_of(cx: Context, inst: Instruction, type: Declared) -> list[Instruction]:
@@ -72,9 +76,7 @@ class Handles(Handle):
     elements: tuple[Handle, ...]
 
     def element(self, indices: Sequence[Value]) -> Handle:
-        index = indices[0]
-        if len(indices) > 1:
-            raise Invalid("an image or a sampler has no parts")
+        index = _only(indices)
         if isinstance(index, Const) and 0 <= index.data < len(self.elements):
             return self.elements[index.data]
         return _OneOf(self.elements, index)

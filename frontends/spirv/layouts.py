@@ -149,8 +149,7 @@ class Layouts:
             raise Invalid(f"'{type}' has no stride")
         count = type.count
         if isinstance(count, int) and not self._keeps_array(site, count, stride):
-            if count > limits.LOOSE_PARTS:
-                raise Invalid(f"'{type}' must be laid out in more than the limit of {limits.LOOSE_PARTS} pieces")
+            _check_pieces(type, count)
             room = stride if site.room is None else min(stride, site.room - (count - 1) * stride)
             element = lay(site.part(stride, room))
             return _apart(type, [(str(index), index * stride, element) for index in range(count)])
@@ -211,10 +210,14 @@ class Layouts:
         return Layout([Field("", 0, struct)], view)
 
 
+def _check_pieces(type: Type, count: int) -> None:
+    if count > limits.LOOSE_PARTS:
+        raise Invalid(f"'{type}' must be laid out in more than the limit of {limits.LOOSE_PARTS} pieces")
+
+
 def _apart(type: Type, parts: Sequence[tuple[str, int, Layout]], allowance: int = 0) -> Layout:
     """The fields of each part, which has a name and an offset, side by side."""
-    if sum(len(part.fields) for _, _, part in parts) > limits.LOOSE_PARTS + allowance:
-        raise Invalid(f"'{type}' must be laid out in more than the limit of {limits.LOOSE_PARTS} pieces")
+    _check_pieces(type, sum(len(part.fields) for _, _, part in parts) - allowance)
     fields: list[Field] = []
     starts = {}
     for index in sorted(range(len(parts)), key=lambda index: parts[index][1]):

@@ -60,7 +60,7 @@ class Variables:
             return Place(self.interface.declare(inst, storage, type, initial), (), type)
         if storage not in _SPACES:
             raise Invalid(f"retint has no variables in the storage class {storage}")
-        if storage == "Uniform" and "BufferBlock" in cx.decorations(type.inst.result):
+        if storage == "Uniform" and is_storage_buffer(cx, storage, type):
             storage = "StorageBuffer"
         return Place(self._memory(inst, storage, type, initial), (), type)
 
@@ -83,7 +83,7 @@ class Variables:
             raise Invalid("an array of resources must have fewer than 2^31 elements")
         if storage == "UniformConstant":
             return HandleArray(declare_handle(cx, inst, element, count), cx.terms)
-        if "BufferBlock" in cx.decorations(element.inst.result):
+        if is_storage_buffer(cx, storage, element):
             storage = "StorageBuffer"
         # What an access chain goes through needs a type, though no value can have this one.
         whole = Declared(type.inst, array(U32, count or None), type.parts)
