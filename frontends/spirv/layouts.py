@@ -26,6 +26,8 @@ Path: TypeAlias = tuple[int | None, ...]
 """The way to an integer: the number of each member, and None for any element or component."""
 _FEW = 16
 """A longer array in a uniform buffer stays whole, even if that needs `uniform_buffer_standard_layout`."""
+_GREATEST_ALIGN = 32
+"""That of a `vec4<f64>`."""
 
 
 class Layout(NamedTuple):
@@ -38,7 +40,7 @@ class _Site(NamedTuple):
     """What is known of the place where a type is."""
 
     atomics: frozenset[Path]
-    align: int = 32
+    align: int = _GREATEST_ALIGN
     room: int | None = None
     """The bytes before the next thing."""
     matrix_stride: int | None = None
@@ -86,14 +88,14 @@ class Layouts:
     def _keeps_array(self, site: _Site, count: int, stride: int) -> bool:
         if self.space == "immediate" or (site.room is not None and count * stride > site.room):
             return False
-        return self.space != "uniform" or count > _FEW or (site.align == 16 and not stride % 16)
+        return self.space != "uniform" or count > _FEW or (site.align >= 16 and not stride % 16)
 
     @recursive
     def _lay(self, type: Declared, site: _Site) -> Layout:
         if site.room is not None:
             # Most things have room enough, and then one struct of the IR serves wherever they are.
             free = self._lay(type, site._replace(room=None))
-            if self._holds(site._replace(align=16), free.fields[-1].type, free.fields[-1].offset):
+            if self._holds(site._replace(align=_GREATEST_ALIGN), free.fields[-1].type, free.fields[-1].offset):
                 return free
         if (type, site) not in self._known:
             self.cx.budget.spend(len(type.parts))
@@ -147,8 +149,7 @@ class Layouts:
             raise Invalid(f"'{type}' has no stride")
         count = type.count
         if isinstance(count, int) and not self._keeps_array(site, count, stride):
-            if count > limits.LOOSE_PARTS:
-                raise Invalid(f"'{type}' must be laid out in more than the limit of {limits.LOOSE_PARTS} pieces")
+            _check_pieces(type, count)
             room = stride if site.room is None else min(stride, site.room - (count - 1) * stride)
             element = lay(site.part(stride, room))
             return _apart(type, [(str(index), index * stride, element) for index in range(count)])
@@ -209,10 +210,14 @@ class Layouts:
         return Layout([Field("", 0, struct)], view)
 
 
+def _check_pieces(type: Type, count: int) -> None:
+    if count > limits.LOOSE_PARTS:
+        raise Invalid(f"'{type}' must be laid out in more than the limit of {limits.LOOSE_PARTS} pieces")
+
+
 def _apart(type: Type, parts: Sequence[tuple[str, int, Layout]], allowance: int = 0) -> Layout:
     """The fields of each part, which has a name and an offset, side by side."""
-    if sum(len(part.fields) for _, _, part in parts) > limits.LOOSE_PARTS + allowance:
-        raise Invalid(f"'{type}' must be laid out in more than the limit of {limits.LOOSE_PARTS} pieces")
+    _check_pieces(type, sum(len(part.fields) for _, _, part in parts) - allowance)
     fields: list[Field] = []
     starts = {}
     for index in sorted(range(len(parts)), key=lambda index: parts[index][1]):

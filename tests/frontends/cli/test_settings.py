@@ -7,6 +7,7 @@ import pytest
 
 from retint.engine.options import COMPILING, READING
 from retint.settings import read_settings
+from tests.support.binaries import from_glsl
 from tests.support.manual import code_blocks
 
 SHADER = """@group(0) @binding(0) var<storage, read_write> data: array<u32>;
@@ -81,7 +82,13 @@ def test_a_build_gives_each_shader_its_own_project_and_depends_on_it(game, retin
         ("[packages.a]\nb = 'fn f() {}'", 1, "expected a string"),
         ('rules = "a\\u0000"', 1, "expected a string"),
         ("loop-bounding = true\nloop_bounding = true", 2, "given twice"),
-        ("\n[target.msl]\ndevice = 'apple'", 2, "hold for all its targets"),
+        ("\n[target.msl]\ndevice = 'apple'", 2, "go in a table such as [msl]"),
+        ("device = { msl = 'apple' }", 1, "go in a table such as [msl]"),
+        ("device = 'amd'\n[msl]\n# device = 'arm'\ndevice = 'quantum'", 4, "unknown device 'quantum'"),
+        ("[msl]\ndefines = { A = 1 }", 2, "holds for all targets"),
+        ("[hlsl]\ndxc = './evil'", 2, "only a flag may name a program"),
+        ("\nmsl = true", 2, "expected a table"),
+        ("\n[spriv]\ndevice = 'arm'", 2, "did you mean 'spirv'?"),
         ("\ntarget = ", 2, "this is not TOML"),
         ("\ntarget = spirv\n", 2, "this is not TOML"),
     ],
@@ -133,6 +140,80 @@ def test_an_override_is_for_the_shaders_that_declare_it(project, retint_command)
     assert "no override 'width'" in retint_command("compile shaders --out-dir out --no-project --override width=12").err
 
 
+@pytest.mark.parametrize(
+    "line", ["compile shaders --out-dir out", "compile blur.wgsl", "check shaders", "reflect blur.wgsl"]
+)
+def test_an_override_that_no_shader_declares_gets_a_warning(project, retint_command, line):
+    (project / "shaders/notes.wgsl").write_text("// We once had an override widht.\nconst depth = 1;")
+    (project / "retint.toml").write_text("[overrides]\nwidht = 12\nwidth = 4\n[msl]\noverrides = { depth = 2, 9 = 1 }")
+    for _ in range(2):  # The second build is from the cache.
+        ran = retint_command(line)
+        assert ran.status == 0
+        assert [one for one in ran.err.splitlines() if "warning" in one] == [
+            "retint.toml:2:1: warning: no shader of this project declares the override 'widht'; did you mean 'width'?",
+            "retint.toml:5:15: warning: no shader of this project declares the override 'depth'",
+            "retint.toml:5:26: warning: no shader of this project declares the override '9'",
+        ]
+
+
+def test_an_override_of_any_shader_in_the_project_gets_no_warning(game, retint_command):
+    files = {
+        "retint.toml": "packages.lib = '../lib'\noverrides = { near = 1, 7 = 1, fog_density = 1, alias = 1, far = 1 }",
+        "wesl.toml": "[dependencies]\nother = { path = '../shaders' }",
+        "../shaders/wesl.toml": "",
+        "../shaders/far.wesl": "override far: u32;",
+        "other/a.wesl": "import lib::fog::density as alias;\n@id(3 + 4) override /* in metres */ near: f32;",
+        "../lib/fog.wesl": "override density: f32;",
+        "deep/plain.wgsl": "",
+    }
+    (game / "other").mkdir()
+    for name, text in files.items():
+        (game / name).write_text(text)
+    assert retint_command("check game/deep/plain.wgsl") == (0, b"", "")
+
+
+def test_a_specialisation_constant_is_declared_too(project, retint_command):
+    (project / "a.spv").write_bytes(from_glsl("layout(constant_id = 3) const int taps = 1; void main() {}"))
+    (project / "retint.toml").write_text("overrides = { taps = 2, 3 = 2, tapps = 2 }")
+    assert retint_command("check a.spv").err.count("warning") == 1
+
+
+PLATFORMS = """target = ["spirv", "hlsl", "wgsl", "glsl"]
+device = "robust_buffer_access"
+overrides = { width = 12 }
+[spirv]
+device = "qualcomm"
+[wgsl]
+overrides = { width = 7 }
+rules = "web.rules"
+debug_info = true
+"""
+
+
+def test_a_target_has_options_of_its_own(project, retint_command):
+    (project / "retint.toml").write_text(PLATFORMS)
+    (project / "web.rules").write_text("")
+    assert "1 shader: 1 compiled" in retint_command("compile blur.wgsl --out-dir out --depfile deps").err
+    assert retint_command("compile blur.wgsl --out-dir dumped --dump-ir").status == 0
+    for target, ending, device in [("spirv", "spv", "qualcomm"), ("hlsl", "hlsl", "robust_buffer_access")]:
+        line = f"compile blur.wgsl -t {target}"
+        expected = retint_command(f"{line} --no-project --device {device} --override width=12").out
+        assert retint_command(line).out == expected
+        assert [(project / folder / f"blur.{ending}").read_bytes() for folder in ("out", "dumped")] == [expected] * 2
+    assert "workgroup_size(7" in (project / "out/blur.wgsl").read_text()
+    assert {"blur.wgsl.map", "blur.glsl"} < set(os.listdir("out")) and "web.rules" in (project / "deps").read_text()
+    assert "would overwrite the input" in retint_command("compile blur.wgsl -t wgsl -o web.rules").err
+    assert b"robustBufferAccess" not in retint_command("explain blur.wgsl").out
+    assert b"robustBufferAccess" in retint_command("explain blur.wgsl --device robust_buffer_access").out
+
+
+def test_a_verdict_takes_no_table_of_a_target(project, retint_command):
+    (project / "retint.toml").write_text("[spirv]\ndevice = 'robust_buffer_access'")
+    for flags in ("", "--project retint.toml"):
+        ran = retint_command(f"audit blur.wgsl {flags}")
+        assert ran.status == 1 and "ignores a target's own device" in ran.err
+
+
 def test_a_verdict_names_the_file_that_chose_the_variant(game, retint_command):
     (game / "deep/main.wesl").write_text(SHADER.replace("id.x", "0"))
     for line in ("audit game/deep/main.wesl", "equiv game/deep/main.wesl game/deep/main.wesl"):
@@ -168,5 +249,5 @@ def test_values_are_read_as_their_flags_are(project):
 def test_the_file_in_the_manual_is_read(project):
     (project / "retint.toml").write_text(*code_blocks("projects.md", "toml"))
     settings = read_settings("retint.toml")
-    assert settings.targets == ("spirv", "msl")
+    assert settings.targets == ("spirv", "msl") and settings.for_target("msl").keywords["device"] == "apple"
     assert {"packages", "defines", "dialect", "device"} <= settings.keywords.keys() <= (READING | COMPILING).keys()
