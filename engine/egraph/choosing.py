@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Callable
+from heapq import heapify, heappop, heappush
 from typing import Any, TypeAlias
 
 from ..ir import Const, Terms, Value
@@ -12,6 +12,11 @@ from .classes import EClass, ENode
 
 Choice: TypeAlias = ENode | Value
 """A node, or a value that is at hand."""
+
+
+def _distinct(children: tuple[EClass, ...]) -> tuple[EClass, ...]:
+    is_so = len(children) == 1 or (len(children) == 2 and children[0] is not children[1])
+    return children if is_so else tuple(dict.fromkeys(children))
 
 
 def choose(
@@ -38,16 +43,16 @@ def choose(
         else:
             for node in eclass.nodes:
                 if (own := cost_of(node)) is not None:
-                    for child in dict.fromkeys(node.children):
+                    for child in _distinct(node.children):
                         waiting.setdefault(child, []).append((node, eclass, own))
-    heapq.heapify(heap)
+    heapify(heap)
 
     chosen: dict[EClass, Choice] = {}
     costs: dict[EClass, int] = {}
     ranks: dict[EClass, int] = {}
     pushed = len(heap)
     while heap:
-        total, _, _, _, _, eclass, choice = heapq.heappop(heap)
+        total, _, _, _, _, eclass, choice = heappop(heap)
         if eclass in chosen:
             continue
         chosen[eclass], costs[eclass], ranks[eclass] = choice, total, len(ranks)
@@ -57,10 +62,10 @@ def choose(
                 pushed += 1
                 operands = [one for child in node.children if isinstance(one := chosen[child], Const)]
                 if len(operands) == len(node.children) and (folded := evaluate(terms, op, node.symbol.type, operands)):
-                    heapq.heappush(heap, (0, 0, repr(folded), [], pushed, parent, folded))
+                    heappush(heap, (0, 0, repr(folded), [], pushed, parent, folded))
                     continue
-                total = own + sum(costs[one] for one in set(node.children))
+                total = own + sum(costs[one] for one in _distinct(node.children))
                 is_novel = (op, node.children) != preferred
                 children = [ranks[child] for child in node.children]
-                heapq.heappush(heap, (total, is_novel, node.symbol.key, children, pushed, parent, node))
+                heappush(heap, (total, is_novel, node.symbol.key, children, pushed, parent, node))
     return chosen

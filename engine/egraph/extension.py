@@ -8,12 +8,17 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from logging import Logger
 
 _PACKAGE, _NAME = "egglog", "egglog.bindings"
 _LOGGERS = ("egglog", "egglog.egraph", "egglog_bridge.rule", "egglog_core_relations.free_join.execute")
 """Those that a compile reaches. A filter sees no record of its logger's children."""
+_INFO = 20
 
 _lock = threading.Lock()
 _loaded: ModuleType | None = None
@@ -67,15 +72,20 @@ def _is_the_users(record: object) -> bool:
     return threading.get_ident() not in _at_work
 
 
+@cache
+def _loggers() -> list[Logger]:
+    from logging import getLogger
+
+    return list(map(getLogger, _LOGGERS))
+
+
 @contextmanager
 def unlogged() -> Iterator[None]:
     """Drops what egglog logs in this thread, which at the level INFO is every command.
 
     egglog has no switch for that. Levels and handlers stay as they are, and so does the log of the user's own e-graphs.
     """
-    import logging
-
-    heard = [logger for logger in map(logging.getLogger, _LOGGERS) if logger.isEnabledFor(logging.INFO)]
+    heard = [logger for logger in _loggers() if logger.isEnabledFor(_INFO)]
     with _lock:
         _at_work.add(threading.get_ident())
         for logger in heard:
@@ -85,5 +95,5 @@ def unlogged() -> Iterator[None]:
     finally:
         with _lock:
             _at_work.discard(threading.get_ident())
-            for name in () if _at_work else _LOGGERS:
-                logging.getLogger(name).removeFilter(_is_the_users)
+            for logger in () if _at_work else _loggers():
+                logger.removeFilter(_is_the_users)

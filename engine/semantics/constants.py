@@ -169,9 +169,17 @@ def convert_constant(value: Datum, from_type: Type, to_type: Type) -> Datum:
     """An automatic conversion or a value conversion, of composites too. Raises EvaluationError."""
     if from_type is to_type or value is None:
         return value
-    if isinstance(from_type, Array | Struct):
+    if from_type is ABSTRACT_INT:
+        return _convert_literal(value, to_type)
+    if isinstance(from_type, (Array, Struct)):
         return _convert_parts(value, from_type, to_type, {})
     return constant_evaluator(ops.CONVERT, (from_type,), to_type)(value)
+
+
+@lru_cache(maxsize=256)
+def _convert_literal(number: int, to_type: Type) -> Datum:
+    """Every shader has the same few small ones."""
+    return constant_evaluator(ops.CONVERT, (ABSTRACT_INT,), to_type)(number)
 
 
 @recursive

@@ -136,7 +136,7 @@ class Manager(Transform):
 
     def _step(self, transform: Transform, module: Module, data: DataMap, trail: Trail | None) -> None:
         for needed in transform.requires:
-            if not any(issubclass(ran, needed) for ran in module.history):
+            if needed not in module.history and not any(issubclass(ran, needed) for ran in module.history):
                 raise module.source.error(f"{needed.__name__} must run before {transform.name}")
         contract = transform.contract if transform.keeps_meaning else Contract("nothing")
         transform.apply(module, data)
