@@ -149,7 +149,9 @@ def _folded(terms: Terms, op: Op, symbol: Symbol, constants: Sequence[Const]) ->
     if not function or not scalar:
         return None
     data = function(*[constant.data for constant in constants])
+    # Any other zero may be a number that has underflowed.
+    may_be_zero = op in (ops.ADD, ops.SUB) or not all(scalars_of(tuple(constant.data for constant in constants)))
     is_ordinary = is_whole(symbol.type) or all(
-        not number or scalar.least_normal <= abs(number) <= scalar.highest for number in scalars_of(data)
+        scalar.least_normal <= abs(number) <= scalar.highest if number else may_be_zero for number in scalars_of(data)
     )
     return terms.const(symbol.type, data) if is_ordinary else None

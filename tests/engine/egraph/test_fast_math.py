@@ -11,6 +11,7 @@ from tests.support import run
 RULES = """
 @fast_math rule factored<T: shapes<f32>>(a: T, b: T, c: T) { a * b + a * c => a * (b + c) }
 @fast_math rule reciprocal(x: f32, const c: f32) { x / c => x * (1 / c) }
+@fast_math rule scaled(x: f32, const a: f32, const b: f32) { x * a / b => x * (a / b) }
 @fast_math rule cancelled(x: f32, y: f32) { (x + y) - y => x }
 @fast_math rule magnitude(x: f32) { sqrt(x * x) => x when x >= 0 }
 @fast_math rule logarithms<T: f32 | vec2f>(a: T, b: T) { log(a) + log(b) => log(a * b) }
@@ -119,6 +120,10 @@ fn shade(x: f32) -> f32 { return x / 202; }
     return out;
 }
 """
+
+
+def test_constants_are_not_gathered_into_one_that_underflows(options):
+    assert "0.0f" not in wgsl(COMPUTE % "data[3] = a * 1e-15 / 1e35;", options)
 
 
 def test_nothing_that_reaches_an_invariant_output_changes(options):
