@@ -103,9 +103,11 @@ def _channel(kind: str, bits: int, value: Datum) -> Datum:
         return _clamp(value, -most - 1 if kind == "sint" else 0, most)
     if kind.endswith("norm"):
         return round(_clamp(value, -1 if kind == "snorm" else 0, 1) * most) / most if value == value else 0.0
+    if kind == "ufloat" and value <= 0:
+        return 0.0
     if kind == "ufloat" and math.isfinite(value):
         unit = 2.0 ** (max(math.frexp(value)[1] - 1, -14) - (bits - 5))
-        return _to_f16(round(max(value, 0) / unit) * unit)
+        return _to_f16(round(value / unit) * unit)
     return value if bits == 32 else _to_f16(value)
 
 

@@ -211,6 +211,14 @@ def test_storage_texture():
     assert np.allclose(np.array(mine.textures["t"].texels) * 255, theirs["t"].reshape(-1, 4), atol=1e-3)
 
 
+def test_an_unsigned_float_format_holds_no_negative_number():
+    source = """@group(0) @binding(0) var t: texture_storage_2d<rg11b10ufloat, write>;
+        @group(0) @binding(1) var<uniform> colour: vec4f;
+        @compute @workgroup_size(1) fn main() { textureStore(t, vec2(0), colour); }"""
+    result = retint.run(source, {"t": np.zeros((1, 1, 4), "f4"), "colour": np.array([-np.inf, -2, 2, 1], "f4")})
+    assert result.textures["t"][0, 0] == (0, 0, 2, 1)
+
+
 def test_subgroups_meet_again_after_a_branch():
     source = f"""enable subgroups; diagnostic(off, subgroup_uniformity); {OUT.format("u32")}
         @compute @workgroup_size(8) fn main(@builtin(local_invocation_index) i: u32) {{
