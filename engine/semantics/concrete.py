@@ -135,7 +135,8 @@ def _from_integer(target: Scalar) -> Primitive:
     if target.is_integer:
         return _wrapping(target)
     nearest = rounding(target.name)
-    return float if target.width == 64 else lambda n: nearest(_to_odd(n))
+    huge = 1 << (target.exponent_bias + 1)  # An unbounded integer may be too large even for a double.
+    return float if target.width == 64 else lambda n: nearest(_to_odd(max(-huge, min(n, huge))))
 
 
 def _from_float(target: Scalar) -> Primitive:

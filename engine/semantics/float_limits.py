@@ -84,7 +84,7 @@ def _on_a_device(outwards: int, name: str, source: str, kind: str, operands: Seq
         moved = place + outwards * _PLACES_OFF[name][kind]
         is_zero = not operands[0] and name in ("div", "sqrt")
         place = 0 if is_zero or moved * math.copysign(1, result) < 0 else moved
-    elif all(map(math.isfinite, operands)):
+    elif all(abs(operand) < math.inf for operand in operands):
         place += outwards * (outwards * _shortfall(name, operands, result) > 0)
     infinity = float_to_bits(kind, math.inf)
     is_flushed = 0 < -outwards * place < float_to_bits(kind, SCALARS[kind].least_normal)

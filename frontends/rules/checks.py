@@ -101,7 +101,9 @@ def check_rule(declaration: tree.Rule, file: RuleFile) -> None:
     for instance in rule.instances():
         if instance.left.op.name != rule.root:
             message = f"the left side is a different operation with {instance.label}: write a rule for each"
-            raise Problem(message, declaration.left)
+            raise Problem(
+                message if instance.label else f"a rule cannot replace this {instance.left.op}", declaration.left
+            )
         _check_left(instance, declaration)
         if isinstance(instance, Instance):
             _check_right(instance, declaration)

@@ -109,6 +109,8 @@ class Expressions(ExpressionChecker):
         return value
 
     def op(self, op: Op, type: Type, args: tuple[Value, ...], at: Spanned) -> Value:
+        if op is ops.INDEX and types.child_count(args[0].type) is None:
+            raise Problem(f"no value has the type '{args[0].type}', so there is none to index", at)
         # A term has no span, since it would be taken for one in the shader.
         term = self.terms.term(op, type, args)
         if term.depth > MAX_DEPTH:

@@ -210,9 +210,11 @@ class _Search:
         attempt = Attempt(file.rule(declaration, file.tier), briefly=True)
         attempt.start(self.solver)
         proof = attempt.finish(self.solver)
-        if proof.verdict in ("unknown", "assumed") and not attempt.is_idle():
+        if attempt.is_idle(self.solver):
+            return None
+        if proof.verdict in ("unknown", "assumed"):
             self.proofs_left = 0
-        return None if attempt.is_idle() else proof
+        return proof
 
 
 def _is_good(proof: Proof | None) -> bool:

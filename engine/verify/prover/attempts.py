@@ -88,8 +88,10 @@ class _Case:
         self.claim = claim = (real_claim_of if over_reals else claim_of)(instance)
         self.where = f" with {instance.label}" if instance.label else ""
         self._groups = claim.hypothesis_groups()
-        self.possible = [self._ask(one) for one in (*(group for _, group in self._groups), *claim.necessities)]
+        self.possible = [self._ask(group) for _, group in self._groups]
         """Whether each group of hypotheses can hold."""
+        self.occasions = list(map(self._ask, claim.occasions))
+        """Whether it can apply to each lane. The first nearly always settles that, so the rest wait until needed."""
         self.questions = [(obligation, self._question(obligation)) for obligation in claim.obligations]
         self.reached = [Question(group, SAMPLES) for _, group in self._groups if instance.rule.tolerance is not None]
         """Whether the inputs that are sampled ever meet them."""
@@ -101,7 +103,8 @@ class _Case:
         """Whether the left side allows a result that the right side does not."""
 
     def all_questions(self) -> list[Question]:
-        return [*self.possible, *(question for _, question in self.questions), *self.reached, *self.widening]
+        asked = (question for _, question in self.questions)
+        return [*self.possible, *self.occasions[:1], *asked, *self.reached, *self.widening]
 
     def _given(self, failure: Sym) -> Sym:
         """The failure with only the hypotheses that bear on it, so that equal lanes ask equal questions."""
@@ -118,8 +121,12 @@ class _Case:
     def restates(self) -> bool:
         return not self.claim.allowances and all(question.is_settled for _, question in self.questions)
 
-    def never_applies(self) -> bool:
-        return any(question.answer().status == "impossible" for question in self.possible)
+    def never_applies(self, solver: Solver) -> bool:
+        def is_impossible(question: Question) -> bool:
+            return solver.submit(question).answer().status == "impossible"
+
+        has_no_lane = bool(self.occasions) and all(map(is_impossible, self.occasions))
+        return has_no_lane or any(map(is_impossible, self.possible))
 
     def failures(self, solver: Solver) -> Iterator[_Failure]:
         claim = self.claim
@@ -199,9 +206,9 @@ class Attempt:
     def is_answered(self) -> bool:
         return all(question.is_answered() for question in self._questions)
 
-    def is_idle(self) -> bool:
+    def is_idle(self, solver: Solver) -> bool:
         """Whether its condition can never hold at some of its types."""
-        return any(case.never_applies() for case in self._cases)
+        return any(case.never_applies(solver) for case in self._cases)
 
     def _holding_over_reals(self, solver: Solver) -> tuple[str, ...]:
         """A note for its author, if rounding alone is against it."""
@@ -223,7 +230,7 @@ class Attempt:
         proof = partial(
             Proof, rule.name, file=place.file, line=place.line, model="real" if self._over_reals else "exact"
         )
-        idle = [case for case in self._cases if case.never_applies()]
+        idle = [case for case in self._cases if case.never_applies(solver)]
         doubt = _Failure("its condition can never hold") if len(idle) == len(self._cases) else None
         for case in self._cases:
             for failure in () if case in idle else case.failures(solver):

@@ -159,7 +159,8 @@ class Effects:
         return convert(self.algebra.of(first.kind), self.algebra.of(lane.kind), result)
 
     def _call(self, op: Op, arg_types: tuple[Type, ...], type: Type, *args: Datum) -> Datum:
-        label = op.name
+        # A view's type decides where it starts and how it is laid out, and no operand shows that.
+        label = f"{op.name} {type}" if op.traits & ops.BUFFER else op.name
         if op.traits & ops.TEXTURE:
             by_role = texture_arguments(self.algebra, op, arg_types, args)
             if "bias" in by_role:

@@ -26,6 +26,13 @@ from .refinement import Freedoms, choices_in, finite, may_differ, specified, usu
 
 T = TypeVar("T")
 
+_GUARDED = {
+    "textureLoad": "loads another texel",
+    "access": "indexes another place",
+    **dict.fromkeys(("bufferView", "bufferArrayView"), "makes another view"),
+}
+"""The calls that may be out of range, and what a right side does that makes one of its own."""
+
 
 @dataclass(frozen=True)
 class Obligation:
@@ -60,8 +67,8 @@ class Claim:
     """Why nothing can be proved at all."""
     allowances: list[str] = field(default_factory=list)
     """Why lanes that have no obligation are right, though their bits may differ."""
-    necessities: list[Sym] = field(default_factory=list)
-    """What must be possible for the rule to apply at all, where the obligations have it in place of hypotheses."""
+    occasions: list[Sym] = field(default_factory=list)
+    """For each lane, where the rule applies to it, if the obligations have that in place of hypotheses."""
     real_text: Callable[[dict[Sym, Datum], Sym], str] | None = None
     """For a claim over the real numbers: a scalar's value on those inputs, as text."""
 
@@ -213,11 +220,16 @@ def _compare_calls(claim: Claim, left: Effects, right: Effects) -> None:
     strangers = dict.fromkeys(name for call, name in right.calls.items() if call not in left.calls)
     if strangers:
         claim.doubt = f"the prover does not know what the right side's {' and '.join(strangers)} gives"
-    # Guards are in place before rules apply, so a load must be one of the left side's even if its result is dropped.
+    # Guards are in place before rules apply, so each must be one of the left side's even if its result is dropped.
     algebra = claim.algebra
-    for load in (call for call, name in right.calls.items() if name == "textureLoad"):
-        twins = (algebra.same(load.args, call.args) for call in left.calls if call.payload == load.payload)
-        claim.obligations.append(Obligation("the right side loads another texel", algebra.not_(algebra.any(twins))))
+    for own, name in right.calls.items():
+        if name in _GUARDED:
+            twins = (algebra.same(own.args, call.args) for call in left.calls if _is_one_function(call, own))
+            claim.obligations.append(Obligation(f"the right side {_GUARDED[name]}", algebra.not_(algebra.any(twins))))
+
+
+def _is_one_function(a: Sym, b: Sym) -> bool:
+    return bool(a.payload == b.payload) and [arg.kind for arg in a.args] == [arg.kind for arg in b.args]
 
 
 def _equality(algebra: Symbolic, complaint: str, left: Datum, right: Datum) -> Obligation:
@@ -242,11 +254,11 @@ def _state_results(claim: Claim, instance: Instance, left: Datum, right: Datum) 
 
 
 def _close(algebra: Symbolic, tolerance: float, left: Sym, right: Sym) -> Sym:
-    f32 = algebra.of("f32")
-    exact, approximate = (convert(algebra.of(left.kind), f32, side) for side in (left, right))
-    size = f32.select(f32.lt(f32.abs(exact), f32.const(1.0)), f32.const(1.0), f32.abs(exact))
-    near = f32.le(f32.abs(f32.sub(approximate, exact)), f32.mul(f32.const(tolerance), size))
-    return algebra.any([algebra.same(left, right), algebra.all([near, f32.le(size, f32.const(f32.type.highest))])])
+    s = algebra.of("f32" if left.kind == "f16" else left.kind)
+    exact, approximate = (convert(algebra.of(left.kind), s, side) for side in (left, right))
+    size = s.select(s.lt(s.abs(exact), s.const(1.0)), s.const(1.0), s.abs(exact))
+    near = s.le(s.abs(s.sub(approximate, exact)), s.mul(s.const(tolerance), size))
+    return algebra.any([algebra.same(left, right), algebra.all([near, s.le(size, s.const(s.type.highest))])])
 
 
 def _compared(claim: Claim) -> list[tuple[Datum, Datum]]:

@@ -58,7 +58,7 @@ def _state(claim: Claim, algebra: RealTerms, instance: Instance) -> None:
             raise NoRealMeaning("so many allowed results")
         applies = algebra.all([given, old.is_defined])
         differ = may_differ(algebra, old.value, new.value, algebra.of(old.value.kind).eq)
-        claim.necessities = claim.necessities or [marked(applies)]
+        claim.occasions.append(marked(applies))
         claim.obligations += [
             Obligation("the sides differ", marked(applies, new.is_defined, differ)),
             Obligation("the right side is undefined", marked(applies, algebra.not_(new.is_defined))),

@@ -36,6 +36,8 @@ LOAD = "polyfill r(t: texture_2d<u32>, c: vec2i, l: i32)"
 STORE = "polyfill r(t: texture_storage_2d<r32uint, write>, c: vec2i, v: vec4u)"
 SIZE = "polyfill r(t: texture_3d<f32>, l: u32) { textureDimensions(t, l) =>"
 SWAP = "atomicCompareExchangeWeak(p, a, b)"
+VIEW = "rule r(p: ptr<storage, buffer>, o: u32)"
+ARRAY = "rule r(p: ptr<storage, array<u32>>, i: u32, j: i32)"
 
 DOWN, BY_ID = "subgroupShuffleDown(x, d)", "subgroupShuffle(x, subgroup_invocation_id() + d)"
 
@@ -91,6 +93,9 @@ CASES = {
         f"{DEPTH} {{ textureSampleLevel(t, s, c, l) => textureSampleLevel(t, s, c, u32(max(l, 0))) }}",
         "bound r<T: unsigned>(a: T, b: T) { a & b => high: min(high(a), high(b)), bits: bits(a) & bits(b) }",
         "bound r(a: u32, b: u32) { a * b => high: high(a) * high(b) }",
+        f"bound r(a: u32) {{ f32(a) => high: up(f32({2**1100:#x})) }}",
+        f"{VIEW} {{ *bufferView<u32>(p, o) * 2 => *bufferView<u32>(p, o) << 1 }}",
+        f"{ARRAY} {{ p[i] * 2 + p[j] => (p[i] << 1) + p[j] }}",
         "bound r(a: u32, b: u32) { a / b => high: high(a) / low(b) }",
         "bound r(a: u32, b: u32) { a | b => high: (2 << log2(max(high(a), high(b)))) - 1 }",
     ],
@@ -149,10 +154,12 @@ CASES = {
         "bound r(a: u32, b: u32) { a / b => high: high(a) / max(high(b), 1) }",
         "bound r(a: i32, n: u32) { a >> n => bits: bits(a) }",
         "@tolerance(1e-3) polyfill r(x: f32) { sin(x) => x }",
+        "@tolerance(1e-12) polyfill r(x: f64) { sqrt(x) => f64(f32(keep(sqrt(x)))) when x < 1000 }",
         "@tolerance(1e-3) polyfill r(x: f32) { sinh(x) => select(keep(sinh(x)), 0, x > 20) }",
         'rule r(x: u32) assume "it looks right" { x + 1 => x | 1 }',
     ],
     "tested": [
+        "@tolerance(1e-12) polyfill r(x: f64) { x / 3 => x * (1.0 / 3) }",
         "@tolerance(1e-4) polyfill r(x: f32) { log(x) => log2(x) * 0.6931472 }",
         "@tolerance(1e-2) polyfill r(x: f32) { tanh(x) => keep(tanh(x)) * 1.001 }",
     ],
@@ -173,6 +180,9 @@ CASES = {
         # A negative level is the first, and as a u32 it is the last.
         f"{DEPTH} {{ textureSampleLevel(t, s, c, l) => textureSampleLevel(t, s, c, u32(l)) }}",
         f"{LOAD} {{ textureLoad(t, c, l) => keep(textureLoad(t, c, l) | (textureLoad(t, c + 1, l) & 0)) }}",
+        f"{ARRAY} {{ p[0] + i => p[0] + i + (p[i] & 0) }}",
+        f"{VIEW} {{ bufferLength(p) + o => bufferLength(p) + o + (*bufferView<u32>(p, o) & 0) }}",
+        f"{VIEW} {{ arrayLength(bufferView<array<u32>>(p, o)) => arrayLength(bufferView<array<vec4u>>(p, o)) }}",
         "rule r(x: u32) { x + 1 => x when x < 2 && x > 5 }",
         "@tolerance(1e-3) polyfill r(x: f32) { sin(x) => 9 when x * 3 == 12345.678 }",
         # True of sines, of which the prover knows nothing.

@@ -59,6 +59,7 @@ sin(2 * x) => 2 * sin(x)
 f32(i + 1) => f32(i) + 1
 i32(x + 1) => i32(x) + 1
 i * 2 / 2 => i
+v / (v - v.x) => v
 select(0, a / b * b, b != 0) => a
 b != 0 && a / b * b == a => true
 """
