@@ -11,19 +11,12 @@ from ..ir.terms import zero_data
 from ..ir.types import F16, F32, with_scalar
 from ..semantics.algebra import Algebra, Datum, map_scalars
 from ..semantics.concrete import CONCRETE
+from ..semantics.expansions import COMBINING
 from ..semantics.meanings import meaning
 
 Lanes: TypeAlias = Mapping[int, tuple[Datum, ...]]
 """The arguments of each active lane of a subgroup, in order. A quad is four lanes, row by row."""
 
-_COMBINING = {
-    **{name.title(): op for name, op in (("add", ops.ADD), ("mul", ops.MUL), ("min", ops.MIN), ("max", ops.MAX))},
-    "And": ops.AND,
-    "Or": ops.OR,
-    "Xor": ops.XOR,
-    "All": ops.AND,
-    "Any": ops.OR,
-}
 _SOURCE_LANE: dict[str, Callable[..., int]] = {
     "subgroupBroadcast": lambda lane, id: id,
     "subgroupShuffle": lambda lane, id: id,
@@ -67,7 +60,7 @@ def collective(algebra: Algebra, name: str, type: Type, lanes: Lanes, lane: int)
         mask = sum(args[0] << other for other, args in lanes.items())
         return tuple(mask >> 32 * word & 0xFFFFFFFF for word in range(4))
     last = lane - 1 if kind.startswith("Exclusive") else lane if kind.startswith("Inclusive") else max(lanes)
-    op = _COMBINING[kind.removeprefix("Exclusive").removeprefix("Inclusive")]
+    op = COMBINING[kind.removeprefix("Exclusive").removeprefix("Inclusive")]
     values = [args[0] for other, args in lanes.items() if other <= last]
     if values:
         combine = meaning(CONCRETE, op, (type, type), type)

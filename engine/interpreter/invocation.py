@@ -30,7 +30,7 @@ from ..ir.types import Pointer, Texture
 from ..recursion import SHALLOW, deeper
 from ..semantics.algebra import Datum
 from ..semantics.concrete import CONCRETE
-from ..semantics.expansions import expansion
+from ..semantics.expansions import COMBINING, expansion
 from ..semantics.meanings import lift
 from ..semantics.overloads import argument_roles
 from . import textures, undefined
@@ -41,7 +41,6 @@ from .world import World, described
 
 T = TypeVar("T")
 
-_UPDATES = {"Add": ops.ADD, "Max": ops.MAX, "Min": ops.MIN, "And": ops.AND, "Or": ops.OR, "Xor": ops.XOR}
 _ACCESSES = (ops.LOAD, ops.STORE)
 _COPIES = frozenset({ops.VAR, ops.LET, ops.DEFINE, ops.RIGHT_OPERAND, ops.CALL, ops.RETURN})
 
@@ -144,8 +143,7 @@ class Invocation:
             compute = world.computes.get(value) or world.prepare(value)
             args = map(self.value, value.args) if value.depth < SHALLOW else deeper(self._values, value.args)
             if world.has_undefined:
-                types = [arg.type for arg in value.args]
-                found = undefined.computed(compute, value.op, types, value.type, list(args))
+                found = undefined.computed(compute, value.op, value.argument_types(), value.type, list(args))
             else:
                 found = compute(*args)
         elif isinstance(value, Const):
@@ -175,10 +173,10 @@ class Invocation:
         result, self._frame = self._frame.result, outer
         return result
 
-    def _block(self, block: Block, *place: int) -> Running[Op | None]:
-        """Gives the jump that left the block, if one did."""
+    def _block(self, block: Block, *ranks: int) -> Running[Op | None]:
+        """Gives the jump that left the block, if one did. `ranks` put it in order among its statement's blocks."""
         position, depth = self.position, len(self.position)
-        position += (*place, 0)
+        position += (*ranks, 0)
         jump = None
         check_time()
         self.world.steps_left -= len(block) + 1
@@ -240,7 +238,7 @@ class Invocation:
         elif op.traits & ops.SUBGROUP_MATRIX:
             values[inst] = yield Request(op, inst.type, (), args, inst)
         elif op is not ops.MARK:
-            values[inst] = yield from self._perform(op, inst.type, tuple([arg.type for arg in inst.args]), args)
+            values[inst] = yield from self._perform(op, inst.type, inst.argument_types(), args)
         return None
 
     def _undefined(self, type: Type) -> Datum:
@@ -277,8 +275,7 @@ class Invocation:
                 args = []
                 for arg in pattern.args:
                     args.append((yield from self._pattern(arg, values)))
-                types = tuple(arg.type for arg in pattern.args)
-                values[pattern] = yield from self._perform(pattern.op, pattern.type, types, args)
+                values[pattern] = yield from self._perform(pattern.op, pattern.type, pattern.argument_types(), args)
             else:
                 values[pattern] = self.value(pattern)
         return values[pattern]
@@ -344,7 +341,7 @@ class Invocation:
         return old
 
     def _updated(self, kind: str, type: Type, old: Datum, value: Datum) -> Datum:
-        return value if kind == "Exchange" else self.world.meaning(_UPDATES[kind], (type, type), type)(old, value)
+        return value if kind == "Exchange" else self.world.meaning(COMBINING[kind], (type, type), type)(old, value)
 
     def _record(self, op: Op, args: Sequence[Datum]) -> None:
         self.events.append(Event(op, tuple(map(described, args)), self._span))

@@ -11,7 +11,7 @@ from operator import eq, ge, gt, le, lt, ne
 from typing import Literal, TypeAlias
 
 from ..ir.types import Texture
-from ..semantics.algebra import Datum
+from ..semantics.algebra import Datum, scalars_of
 from ..semantics.concrete import rounding
 
 Texel: TypeAlias = tuple[Datum, Datum, Datum, Datum]
@@ -53,10 +53,6 @@ class Image:
 Images: TypeAlias = Sequence[Image]
 
 
-def _lanes(value: Datum) -> tuple[Datum, ...]:
-    return value if isinstance(value, tuple) else (value,)
-
-
 def _clamp(number: Datum, low: Datum, high: Datum) -> Datum:
     return max(low, min(number, high))
 
@@ -74,7 +70,7 @@ def address(images: Images, args: Arguments, clamped: bool) -> tuple[Image, int 
     """The texel that a load or store names."""
     wanted = args.get("level", args.get("sample_index", 0)) & 0xFFFFFFFF
     image = images[min(wanted, len(images) - 1)]
-    coords = [*_lanes(args["coords"]), *([args["array_index"]] if "array_index" in args else [])]
+    coords = [*scalars_of(args["coords"]), *([args["array_index"]] if "array_index" in args else [])]
     if clamped:
         coords = [min(coord & 0xFFFFFFFF, extent - 1) for coord, extent in zip(coords, image.size, strict=False)]
     return image, image.position(*coords) if clamped or wanted < len(images) else None
@@ -130,7 +126,7 @@ def _on_face(face: int, direction: Sequence[float]) -> tuple[float, float]:
 
 
 def _finite(value: Datum) -> tuple[float, ...]:
-    return tuple(_clamp(lane, -1e9, 1e9) if lane == lane else 0.0 for lane in _lanes(value))
+    return tuple(_clamp(lane, -1e9, 1e9) if lane == lane else 0.0 for lane in scalars_of(value))
 
 
 class _Lookup:
@@ -154,7 +150,7 @@ class _Lookup:
             self.slopes = [(u - self.coords[0], v - self.coords[1]) for u, v in moved]
 
     def texel(self, image: Image, coords: Sequence[int]) -> Texel:
-        offsets = _lanes(self.args.get("offset", (0, 0, 0)))
+        offsets = scalars_of(self.args.get("offset", (0, 0, 0)))
         wrapped = [_wrap(self.address, c + o, n) for c, o, n in zip(coords, offsets, image.size, strict=False)]
         texel = image[(*wrapped, self.layer) if len(wrapped) == 2 else tuple(wrapped)]
         if "depth_ref" in self.args:

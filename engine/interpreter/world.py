@@ -16,7 +16,7 @@ from ..recursion import recursive
 from ..semantics.algebra import Algebra, Datum
 from ..semantics.concrete import CONCRETE
 from ..semantics.expansions import expansion
-from ..semantics.meanings import Meaning, lift, meaning, prepare_patterns
+from ..semantics.meanings import Meaning, defined_meaning, lift, meaning
 from ..semantics.overloads import argument_roles
 from . import textures
 from .memory import Memory, Place, RunError, Undefined
@@ -114,7 +114,7 @@ class World:
         return evaluate(override.default) if given is None else given
 
     def prepare(self, term: Term) -> Meaning:
-        found = self.computes[term] = self.meaning(term.op, tuple([arg.type for arg in term.args]), term.type)
+        found = self.computes[term] = self.meaning(term.op, term.argument_types(), term.type)
         return found
 
     def meaning(self, op: Op, arg_types: tuple[Type, ...], type: Type) -> Meaning:
@@ -122,9 +122,10 @@ class World:
         key = (op, type, arg_types)
         found = self._meanings.get(key)
         if found is None:
-            found = meaning(self.launch.algebra, op, arg_types, type, self._reader)
             if op is ops.INDEX:
                 found = self._checked_index(arg_types[0], type)
+            else:
+                found = meaning(self.launch.algebra, op, arg_types, type, self._reader)
             self._meanings[key] = found
         return found
 
@@ -152,8 +153,7 @@ class World:
 
     def _reader(self, op: Op, arg_types: tuple[Type, ...], type: Type) -> Meaning:
         if definition := expansion(op, type, arg_types):
-            run = prepare_patterns(self.launch.algebra, self.meaning, definition.params, definition.results)
-            return lambda *args: run(*args)[definition.results[0]]
+            return defined_meaning(self.launch.algebra, self.meaning, definition)
         store = arg_types[0].store if arg_types and isinstance(arg_types[0], Pointer) else type
         if op is ops.LOAD:
             return lambda place: place.load(type)

@@ -23,6 +23,19 @@ def extent_at_level(u32: Scalars, extent: Datum, level: Datum) -> Datum:
     return maximum(u32, u32.shr(extent, u32.and_(level, u32.const(31))), u32.const(1))
 
 
+COMBINING = {
+    "Add": ops.ADD,
+    "Mul": ops.MUL,
+    "Min": ops.MIN,
+    "Max": ops.MAX,
+    "And": ops.AND,
+    "Or": ops.OR,
+    "Xor": ops.XOR,
+    "All": ops.AND,
+    "Any": ops.OR,
+}
+"""What an atomic or a subgroup operation makes of two values, by the last word of its name."""
+
 IDEMPOTENT = frozenset(f"subgroup{name}" for name in ("Min", "Max", "And", "Or", "All", "Any", "BroadcastFirst"))
 """Of a value that all the invocations share, each gives that value."""
 

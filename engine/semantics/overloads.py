@@ -257,8 +257,8 @@ def _describe(op: Op, form: Form, hidden: tuple[object, ...]) -> str:
     return f"{name}({parameters}){result}" + (f" where {'; '.join(clauses)}" if clauses else "")
 
 
-def nearest_overloads(op: Op, arg_types: tuple[Type, ...], limit: int = 3) -> list[str]:
-    """The signatures that come closest to a call that fits none, in words for a diagnostic."""
+def nearest_overloads(op: Op, arg_types: tuple[Type, ...]) -> list[str]:
+    """The three signatures that come closest to a call that fits none, in words for a diagnostic."""
 
     def distance(form: Form) -> int:
         match, misfits = _Match(form, constant=True), 0
@@ -270,4 +270,4 @@ def nearest_overloads(op: Op, arg_types: tuple[Type, ...], limit: int = 3) -> li
         return misfits + 3 * abs(len(form.parameters) - len(arg_types))
 
     described = _descriptions(op, any("64" in type.name for type in arg_types))
-    return [text for _, text in sorted(described, key=lambda each: distance(each[0]))[:limit]]
+    return [text for _, text in sorted(described, key=lambda each: distance(each[0]))[:3]]

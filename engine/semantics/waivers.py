@@ -21,7 +21,7 @@ def unless_nan(terms: Terms, condition: Value, right: Value) -> Value | None:
     """`condition` with `!(a > b)` beside each `a <= b`. None if the right side may need it whole to be defined."""
     for part in values_in([right]):
         if isinstance(part, Term) and isinstance(part.op, Native):
-            definition = part.op.definition(part.type, tuple(arg.type for arg in part.args))
+            definition = part.op.definition(part.type, part.argument_types())
             if definition.precondition and definition.outside == "undefined":
                 return None
 

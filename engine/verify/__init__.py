@@ -1,1 +1,1 @@
-"""What checks the compiler: the solver, the prover of rules, and the comparison of functions."""
+"""What checks the compiler: the solver, the prover of rules, comparisons, the audit and certificates."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -66,7 +66,7 @@ class Printed:
     waived: frozenset[str] = frozenset()
     """The guards that the output is not meant to have."""
     is_guarded_later: bool = False
-    own_natives: frozenset[str] = field(default_factory=frozenset)
+    own_natives: frozenset[str] = frozenset()
     """The names of those that the user has declared."""
     gives_point_size: bool = False
 
@@ -129,8 +129,8 @@ class _Certifier:
         try:
             self.output = self._read()
         except (Unchecked, Unreadable) as reason:
-            doubt = self._warning(f"the output for '{self.function.name}' is not checked: {reason}")
-            last = _Outcome(self._unchecked(name, reason).claim, doubt if isinstance(reason, Unreadable) else None)
+            warning = self._warning(f"the output for '{self.function.name}' is not checked: {reason}")
+            last = _Outcome(self._unchecked(name, reason).claim, warning if isinstance(reason, Unreadable) else None)
             return [*self._each(steps), last, *self._safety()]
         # One proof can span the steps after the last that changes what the function means.
         start = max((at + 1 for at, step in enumerate(steps) if is_a_break(step, self.function.name)), default=0)
@@ -198,7 +198,7 @@ class _Certifier:
         except Unchecked as reason:
             return self._unchecked(step.name, reason)
         # What the step before has proved is no assumption of the whole.
-        if {"indices", "texels"} <= step.before.module.guards and not self.printed.device:
+        if step.before.module.guards >= {"indices", "texels"} and not self.printed.device:
             result = replace(result, assumptions=tuple(one for one in result.assumptions if one != IN_RANGE))
         natives = {value.op for value in side_of(step.after, self.function.name).values if isinstance(value, Term)}
         own = sorted(op.name for op in natives if isinstance(op, Native) and op.name in self.printed.own_natives)

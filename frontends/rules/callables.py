@@ -163,6 +163,11 @@ class NativeCallee(Callee):
         found = self._overloads.get(choice.chosen)
         return found or self._overloads.setdefault(choice.chosen, self._define(choice, caller))
 
+    def exact_overloads(self, arguments: tuple[Type, ...]) -> Iterator[_Overload]:
+        """Those that take the arguments with no conversion."""
+        outcomes = (self.overload(choice) for rank, choice in self.fits((), arguments) if not rank)
+        return (outcome for outcome in outcomes if isinstance(outcome, _Overload))
+
     def _define(self, choice: Choice, caller: Expressions | None) -> _Overload | Problem:
         declaration = self.declaration
         body, params = self.template.open(choice)
@@ -212,11 +217,9 @@ class DeclaredNative(Native):
         self.cost = int(given.get("cost", 1))
 
     def definition(self, type: Type, arguments: tuple[Type, ...]) -> Definition:
-        callee = self._callee
-        with callee.file.reporting():
-            for rank, choice in callee.fits((), arguments):
-                overload = None if rank else callee.overload(choice)
-                if isinstance(overload, _Overload) and overload.type is type:
+        with self._callee.file.reporting():
+            for overload in self._callee.exact_overloads(arguments):
+                if overload.type is type:
                     return overload.definition
         raise ValueError(f"no overload of {self.name} takes {arguments} and gives {type}")
 

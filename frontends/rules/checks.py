@@ -122,7 +122,7 @@ def _check_fast_math(instance: Instance | Inference, declaration: tree.Rule) -> 
             culprit = _op(part) or part.name
             raise Problem(f"a '@fast_math' rule is about scalars, vectors and matrices alone, so not '{culprit}'", at)
         if isinstance(part, Term) and isinstance(part.op, Native):
-            definition = part.op.definition(part.type, tuple(arg.type for arg in part.args))
+            definition = part.op.definition(part.type, part.argument_types())
             if definition.precondition:
                 raise Problem(f"'{part.op}' has a precondition, which rounding might break in a '@fast_math' rule", at)
 

@@ -62,7 +62,7 @@ class RuleFile:
 
     @property
     def rules(self) -> list[Rule]:
-        """Its rules, polyfills and bounds."""
+        """Its rules, polyfills, bounds and facts."""
         return [self.rule(declaration, self.tier) for declaration in self.rule_declarations]
 
     @property

@@ -89,11 +89,11 @@ class Template:
                 return found
         return Expressions(self.file, types).type(written)
 
-    def open(self, choice: Choice, within: Expressions | None = None) -> tuple[Expressions, tuple[Param, ...]]:
+    def open(self, choice: Choice) -> tuple[Expressions, tuple[Param, ...]]:
         """A scope that holds the types of `choice`, and a new `Param` for each parameter."""
         pairs = zip(self.declaration.parameters, choice.parameters, strict=True)
         params = {p.name.text: Param(type, p.name.text, (p.name.start, p.name.end)) for p, type in pairs}
-        return Expressions(self.file, {**choice.types, **params}, within), tuple(params.values())
+        return Expressions(self.file, {**choice.types, **params}), tuple(params.values())
 
 
 @contextmanager

@@ -18,7 +18,6 @@ from retint.engine.options.device import VENDORS, names_in
 from retint.engine.rules import INFERRING, WIDE_NUMBERS, Rule, RuleSet, Signature
 
 from ..files.inputs import read_file, read_rules, read_source
-from ..wgsl.problems import Problem
 from .callables import NativeCallee
 from .files import RuleFile
 from .scopes import Switch, check_settings, holds, option_settings
@@ -71,16 +70,13 @@ def native_at(name: str, arguments: tuple[Type, ...]) -> Signature | None:
     """The overload that takes exactly those types, of a native operation that SPIR-V is read as."""
     for file in builtin_files("lift" if "." in name else "core"):
         for callee in file.callees(name):
-            for rank, choice in callee.fits((), arguments):
-                if isinstance(callee, NativeCallee) and not rank:
-                    overload = callee.overload(choice)
-                    if not isinstance(overload, Problem):
-                        return Signature(callee.op, overload.type, arguments)
+            if isinstance(callee, NativeCallee) and (overload := next(callee.exact_overloads(arguments), None)):
+                return Signature(callee.op, overload.type, arguments)
     return None
 
 
 def builtin_rules() -> list[Rule]:
-    """Every built-in rule, polyfill and bound, in a fixed order."""
+    """Every built-in rule, polyfill, bound and fact, in a fixed order."""
     return [rule for file in files_for(None) for rule in file.rules]
 
 
@@ -111,7 +107,7 @@ def parse_file(text: str, filename: str = "<rules>", line_map: LineMap | None = 
 
 
 def parse_rules(text: str, filename: str = "<rules>", line_map: LineMap | None = None) -> list[Rule]:
-    """The rules, polyfills and bounds of a user's text, in order. Raises a `CompileError` for mistakes in it."""
+    """The rules, polyfills, bounds and facts of a user's text, in order. Raises a `CompileError` for a mistake."""
     return parse_file(text, filename, line_map).rules
 
 

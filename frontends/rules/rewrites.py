@@ -71,19 +71,19 @@ class DeclaredRule(Rule):
         if declaration.lets and declaration.kind not in INFERRING:
             left_names = (name.text for name in tree.names_in(declaration.left))
             self._left_lets, self._other_lets = split_lets(declaration.lets, left_names)
-        tolerance = file.attributes(declaration).get("tolerance")
-        self._operands = self._written_root()
+        attributes = file.attributes(declaration)
+        self._written = self._written_root()
         super().__init__(
             name=declaration.name.text,
             kind=declaration.kind,
             tier=tier,
             source=file.source,
             span=(declaration.name.start, declaration.name.end),
-            root=self._operands[0] if self._operands else self._checked_root(),
+            root=self._written[0] if self._written else self._checked_root(),
             doc=file.doc(declaration),
             assumption=declaration.assumption,
-            tolerance=None if tolerance is None else float(tolerance),
-            is_fast_math="fast_math" in file.attributes(declaration),
+            tolerance=float(attributes["tolerance"]) if "tolerance" in attributes else None,
+            is_fast_math="fast_math" in attributes,
         )
 
     @property
@@ -140,7 +140,7 @@ class DeclaredRule(Rule):
 
     def _candidates(self, signature: Signature) -> list[Choice]:
         """The choices that the text does not rule out: by an operand of the root, or by the type that it makes."""
-        operands = self._operands[1] if self._operands else ()
+        operands = self._written[1] if self._written else ()
         if operands and len(operands) != len(signature.arguments):
             return []
         possible: dict[str, Container[Type]] = {}
@@ -177,7 +177,7 @@ class DeclaredRule(Rule):
                 with noting(choice):
                     body.define(self._left_lets)
                     left = body.value(self.declaration.left)
-                    if isinstance(left, Param) and self._operands and self._operands[0] == ops.KEEP.name:
+                    if isinstance(left, Param) and self._written and self._written[0] == ops.KEEP.name:
                         left = body.terms.term(ops.KEEP, left.type, (left,))
                     if not isinstance(left, Term):
                         raise Problem("the left side must be an operation on parameters", self.declaration.left)

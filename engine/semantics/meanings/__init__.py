@@ -9,11 +9,11 @@ from ...ir.types import Matrix, Type
 from ...rules import Native
 from ..algebra import Algebra
 from . import bits, geometry, numeric
-from .natives import Lookup, native_meaning, prepare_patterns
+from .natives import Lookup, defined_meaning, native_meaning, prepare_patterns
 from .numeric import Meaning
 from .structure import TYPED, lift, primitives_of, spread
 
-__all__ = ["Lookup", "Meaning", "NoMeaning", "lift", "meaning", "prepare_patterns"]
+__all__ = ["Lookup", "Meaning", "NoMeaning", "defined_meaning", "lift", "meaning", "prepare_patterns"]
 
 _LANEWISE = numeric.LANEWISE | bits.LANEWISE
 _WHOLE = bits.WHOLE | geometry.WHOLE

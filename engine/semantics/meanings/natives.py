@@ -7,7 +7,7 @@ from functools import partial, reduce
 from itertools import count
 
 from ...ir import Const, Node, Op, Type, Value
-from ...rules import Native
+from ...rules import Definition, Native
 from ..algebra import Algebra, Datum, map_scalars, scalars_of
 from .numeric import Meaning
 from .structure import lift
@@ -29,7 +29,7 @@ def prepare_patterns(
         elif isinstance(pattern, Node) and pattern not in steps and pattern not in params:
             for arg in pattern.args:
                 visit(arg)
-            steps[pattern] = lookup(pattern.op, tuple(arg.type for arg in pattern.args), pattern.type)
+            steps[pattern] = lookup(pattern.op, pattern.argument_types(), pattern.type)
 
     for root in roots:
         visit(root)
@@ -42,6 +42,12 @@ def prepare_patterns(
         return values
 
     return run
+
+
+def defined_meaning(algebra: Algebra, lookup: Lookup, definition: Definition) -> Meaning:
+    """The usual result of a definition, with no regard to its precondition."""
+    run = prepare_patterns(algebra, lookup, definition.params, definition.results)
+    return lambda *args: run(*args)[definition.results[0]]
 
 
 def native_meaning(algebra: Algebra, lookup: Lookup, op: Native, arg_types: tuple[Type, ...], result: Type) -> Meaning:

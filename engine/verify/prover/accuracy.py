@@ -134,7 +134,7 @@ class Latitude:
         self._value = values[root]
         op, scalar = root.op, root.type.scalar
         is_numeric = not (isinstance(op, Native | ops.Swizzle) or op.name in TYPED)
-        is_sum_of_products = op is ops.MUL and not is_exact(op, tuple(arg.type for arg in root.args), root.type)
+        is_sum_of_products = op is ops.MUL and not is_exact(op, root.argument_types(), root.type)
         has_formula = is_sum_of_products or bool(op.traits & ops.BY_FORMULA)
         self._reorders = is_numeric and has_formula and scalar in FLOATS
         self._widens = is_numeric and scalar is F16 and not op.effects

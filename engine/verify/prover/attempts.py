@@ -15,9 +15,9 @@ from ...semantics.symbolic import Sym
 from ..solver.pool import Question, Solver
 from ..solver.query import evaluate
 from .counterexamples import Counterexample, counterexample
-from .obligations import Obligation, claim_of, variables_in
+from .obligations import Obligation, claim_of
 from .real_obligations import may_be_fast_math, real_claim_of
-from .refinement import allows, choices_in, every_way, plainly_differ, specified
+from .refinement import allows, choices_in, every_way, plainly_differ, specified, variables_in
 
 Verdict: TypeAlias = Literal["proved", "refuted", "tested", "assumed", "unknown"]
 Progress: TypeAlias = Callable[[int, int], object]
@@ -112,7 +112,7 @@ class _Case:
             return failure
         if self.claim.algebra.not_(failure) in self.claim.hypotheses:
             return self.claim.algebra.false
-        variables = variables_in(failure)
+        variables = set(variables_in(failure))
         return self.claim.algebra.all([failure, *(group for others, group in self._groups if others & variables)])
 
     def _question(self, obligation: Obligation) -> Question:

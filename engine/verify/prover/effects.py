@@ -11,23 +11,13 @@ from functools import partial
 
 from ...ir import Op, Type, ops
 from ...ir.types import F16, F32, U32, Atomic, Pointer, with_scalar
-from ...rules import Definition
 from ...semantics.algebra import Datum, Scalars, map_scalars, scalars_of
-from ...semantics.expansions import IDEMPOTENT, expansion, extent_at_level
-from ...semantics.meanings import Meaning, meaning, prepare_patterns
-from ...semantics.meanings.numeric import convert, maximum, minimum
+from ...semantics.expansions import COMBINING, IDEMPOTENT, expansion, extent_at_level
+from ...semantics.meanings import Meaning, defined_meaning, meaning
+from ...semantics.meanings.numeric import convert, maximum
 from ...semantics.symbolic import Sym, Symbolic, subterms
 from ...semantics.uninterpreted import texture_arguments, unknown_value
 
-_NEW_CONTENTS: dict[str, Callable[[Scalars, Datum, Datum], Datum]] = {
-    "atomicAdd": lambda s, old, value: s.add(old, value),
-    "atomicAnd": lambda s, old, value: s.and_(old, value),
-    "atomicOr": lambda s, old, value: s.or_(old, value),
-    "atomicXor": lambda s, old, value: s.xor(old, value),
-    "atomicMin": minimum,
-    "atomicMax": maximum,
-    "atomicExchange": lambda s, old, value: value,
-}
 _SCANS = {"subgroupInclusiveAdd": ops.ADD, "subgroupInclusiveMul": ops.MUL}
 _RELATIVE_SHUFFLES = {"subgroupShuffleDown": ops.ADD, "subgroupShuffleUp": ops.SUB, "subgroupShuffleXor": ops.XOR}
 _DIMENSIONS = ops.BUILTINS["textureDimensions"]
@@ -60,13 +50,9 @@ class Effects:
     def lookup(self, op: Op, arg_types: tuple[Type, ...], type: Type) -> Meaning:
         return meaning(self.algebra, op, arg_types, type, self._beyond)
 
-    def defined(self, definition: Definition) -> Meaning:
-        run = prepare_patterns(self.algebra, self.lookup, definition.params, definition.results)
-        return lambda *args: run(*args)[definition.results[0]]
-
     def _beyond(self, op: Op, arg_types: tuple[Type, ...], type: Type) -> Meaning:
         if definition := expansion(op, type, arg_types):
-            return self.defined(definition)
+            return defined_meaning(self.algebra, self.lookup, definition)
         if op.traits & ops.ATOMIC:
             pointer = arg_types[0]
             assert isinstance(pointer, Pointer) and isinstance(pointer.store, Atomic)
@@ -117,8 +103,13 @@ class Effects:
             expected, value = operands
             exchanged = self.algebra.either(name, (old,), s.eq(old, expected), lambda: self.algebra.false)
             new, result = s.select(exchanged, value, old), (old, exchanged)
+        elif op := COMBINING.get(name.removeprefix("atomic")):
+            new = self.lookup(op, (s.type, s.type), s.type)(old, *operands)
+        elif name == "atomicLoad":
+            new = old
         else:
-            new = _NEW_CONTENTS[name](s, old, *operands) if operands else old
+            assert name == "atomicExchange", name
+            [new] = operands
         self.accesses.append(Access(pointer, old, new))
         return result
 

@@ -16,13 +16,13 @@ from ...semantics.comparisons import FILTERED_COMPARISONS, comparison_by_gather
 from ...semantics.expansions import broadcast_in_words
 from ...semantics.float_limits import place_of
 from ...semantics.formulas import formula_value
-from ...semantics.meanings import prepare_patterns
+from ...semantics.meanings import defined_meaning, prepare_patterns
 from ...semantics.meanings.numeric import convert, is_nan
-from ...semantics.symbolic import CHOICE_PREFIX, INPUT, Sym, Symbolic, subterms
+from ...semantics.symbolic import CHOICE_PREFIX, Sym, Symbolic
 from ...semantics.uninterpreted import unknown_value
 from .accuracy import GATHERED, Latitude
 from .effects import Effects
-from .refinement import Freedoms, choices_in, finite, may_differ, specified, usual
+from .refinement import Freedoms, choices_in, finite, may_differ, specified, usual, variables_in
 
 T = TypeVar("T")
 
@@ -89,10 +89,6 @@ def _joined(items: Iterable[T], parts_of: Callable[[T], Iterable[Sym]]) -> list[
     return groups
 
 
-def variables_in(term: Sym) -> set[Sym]:
-    return {part for part in subterms([term]) if part.name == INPUT and not part.args}
-
-
 def _conjuncts(condition: Sym) -> Iterator[Sym]:
     if condition.name == "and_":
         for part in condition.args:
@@ -139,8 +135,10 @@ class _Sides:
         """Whether the right side is, step for step, that other way to make the left side's call."""
         if not definition:
             return False
-        effects = Effects(self.claim.algebra, self.varying, lambda number, kind: self.claim.algebra.variable("", kind))
-        return bool(right == effects.defined(definition)(*(self.claim.patterns[arg] for arg in call.args)))
+        algebra = self.claim.algebra
+        effects = Effects(algebra, self.varying, lambda number, kind: algebra.variable("", kind))
+        other_way = defined_meaning(algebra, effects.lookup, definition)
+        return bool(right == other_way(*(self.claim.patterns[arg] for arg in call.args)))
 
     def assume(self, *conditions: Sym) -> None:
         self.claim.hypotheses += [part for condition in conditions for part in _conjuncts(condition)]
@@ -360,12 +358,11 @@ def _state_inference(claim: Claim, inference: Inference) -> None:
         claim.results[f"new {title}({subject.name})" if is_named else title] = limit
         for lane in scalars_of(claim.patterns[subject]):
             # What is known of the other lanes says nothing of this one, and would make each lane a new question.
-            operands = variables_in(lane)
-            unused = {scalar for value in sides.arguments for scalar in scalars_of(value)} - operands
+            unused = set(scalars_of(tuple(sides.arguments))).difference(variables_in(lane))
             relevant = [
                 given
                 for given in dict.fromkeys(known + ranges.hypotheses)
-                if inference.premises or not variables_in(given) & unused
+                if inference.premises or unused.isdisjoint(variables_in(given))
             ]
             failure = algebra.all([*relevant, algebra.not_(ranges.holds(name, limit, lane))])
             claim.obligations.append(Obligation(f"{whose} is outside its '{title}'", failure))

@@ -48,6 +48,10 @@ def _is_computed(number: Sym) -> bool:
     return any(part.kind in FLOAT_KINDS and part.name not in _MOVES for part in subterms([number]))
 
 
+def variables_in(term: Sym) -> list[Sym]:
+    return [part for part in subterms([term]) if part.name == INPUT and not part.args]
+
+
 def choices_in(value: Datum) -> list[Sym]:
     return [part for part in subterms(scalars_of(value)) if part.is_choice]
 
@@ -140,8 +144,7 @@ def specified(algebra: Symbolic, value: Datum) -> Sym:
 
 def finite(algebra: Symbolic, term: Sym) -> Sym:
     """A condition that the term and its variables are finite, as far as they are floats."""
-    variables = [part for part in subterms([term]) if part.name == INPUT and not part.args]
-    floats = [(algebra.of(part.kind), part) for part in (term, *variables) if part.kind in FLOAT_KINDS]
+    floats = [(algebra.of(part.kind), part) for part in (term, *variables_in(term)) if part.kind in FLOAT_KINDS]
     return algebra.all(s.le(s.abs(part), s.const(s.type.highest)) for s, part in floats)
 
 

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from ...ir.types import CONCRETE_SCALARS, FLOATS, INTEGERS, SCALARS
+from ...ir.types import CONCRETE_SCALARS, FLOATS, INTEGERS
 from ...semantics.algebra import FLOAT_KINDS, TRANSCENDENTAL, UNBOUNDED, WIDEST
 from ...semantics.symbolic import CONSTANT, INPUT
 from .query import Query, Step
-from .smt_floats import of_float, of_integer, resized
+from .smt_floats import of_float, of_integer
+from .smt_numbers import bit_vector, resized
 
 _WIDTHS = {scalar.name: scalar.width for scalar in CONCRETE_SCALARS}
 _FLOATS = [scalar.name for scalar in FLOATS]
@@ -173,7 +174,7 @@ class BitVectors(Script):
         return "Bool" if kind == "bool" else f"(_ BitVec {self.widths[kind]})"
 
     def number(self, value: int, kind: str) -> str:
-        return f"(_ bv{value % 2 ** self.widths[kind]} {self.widths[kind]})"
+        return bit_vector(self.widths[kind], value)
 
     def expression(self, position: int, step: Step, args: list[str]) -> str:
         name, domain = step.name, step.domain
@@ -220,11 +221,3 @@ class BitVectors(Script):
         names |= {"zero": self.number(0, step.domain), "one": self.number(1, step.domain)}
         self.lines += [f"(assert {lemma.format(a=args[0], b=args[1], **names)})" for lemma in lemmas]
         return f"({names[step.name]} {args[0]} {args[1]})"
-
-
-def integer(value: int) -> str:
-    return str(value) if value >= 0 else f"(- {-value})"
-
-
-def integer_range(kind: str) -> tuple[str, str]:
-    return integer(SCALARS[kind].lowest), integer(SCALARS[kind].highest)

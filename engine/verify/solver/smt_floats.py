@@ -13,6 +13,7 @@ from ...ir.types import FLOATS, SCALARS
 from ...semantics.algebra import FLOAT_KINDS, INTEGER_KINDS, UNBOUNDED
 from ...semantics.concrete import float_to_bits
 from .query import Step
+from .smt_numbers import bit_vector, integer_range, resized
 
 _FORMATS = {scalar.name: f"{scalar.width - scalar.digits} {scalar.digits}" for scalar in FLOATS}
 _DOUBLE = "(_ to_fp 11 53)"
@@ -33,12 +34,6 @@ def rounds(step: Step) -> bool:
     return step.kind in FLOAT_KINDS
 
 
-def resized(bits: str, old: int, new: int, signed: bool = False) -> str:
-    if new > old:
-        return f"((_ {'sign' if signed else 'zero'}_extend {new - old}) {bits})"
-    return bits if new == old else f"((_ extract {new - 1} 0) {bits})"
-
-
 def of_float(step: Step, args: list[str]) -> str:
     name, kind, width = step.name, step.domain, SCALARS[step.domain].width
     floats = [f"((_ to_fp {_FORMATS[kind]}) {arg})" for arg in args]
@@ -49,9 +44,9 @@ def of_float(step: Step, args: list[str]) -> str:
     if name in WHOLE_NUMBERS:
         return _whole_number(step, args[0])
     if name == "neg":
-        return f"(bvxor {args[0]} {_word(width, 2 ** (width - 1))})"
+        return f"(bvxor {args[0]} {bit_vector(width, 2 ** (width - 1))})"
     if name == "abs":
-        return f"(bvand {args[0]} {_word(width, 2 ** (width - 1) - 1)})"
+        return f"(bvand {args[0]} {bit_vector(width, 2 ** (width - 1) - 1)})"
     if name == "to_bits":
         return resized(args[0], width, SCALARS[step.kind].width)
     if name == "from_bits":
@@ -65,12 +60,12 @@ def of_integer(step: Step, number: str) -> str:
         return _bits(f"((_ to_fp {_FORMATS[step.kind]}) RNE {number})", step.kind)
     source, result = SCALARS[step.domain], SCALARS[step.kind]
     wide = max(source.width, result.width)
-    word, dropped = partial(_word, wide), wide - result.digits
-    is_negative = f"(bvslt {number} {_word(source.width, 0)})" if source.is_signed else "false"
+    word, dropped = partial(bit_vector, wide), wide - result.digits
+    is_negative = f"(bvslt {number} {bit_vector(source.width, 0)})" if source.is_signed else "false"
     lets = [f"(m {resized(f'(ite {is_negative} (bvneg {number}) {number})', source.width, wide)})"]
     shifts = [1 << bit for bit in reversed(range(wide.bit_length() - 1))]
     for n in shifts:
-        lets.append(f"(z{n} (bvcomp ((_ extract {wide - 1} {wide - n}) m) {_word(n, 0)}))")
+        lets.append(f"(z{n} (bvcomp ((_ extract {wide - 1} {wide - n}) m) {bit_vector(n, 0)}))")
         lets.append(f"(m (ite (= z{n} #b1) (bvshl m {word(n)}) m))")
     zeros = resized(f"(concat {' '.join(f'z{n}' for n in shifts)})", len(shifts), wide)
     # The leading bit adds 1 to the exponent, and so does a carry out of the significand.
@@ -83,16 +78,12 @@ def of_integer(step: Step, number: str) -> str:
     return _nested(lets, f"(concat (ite {is_negative} #b1 #b0) {size})")
 
 
-def _word(width: int, value: int) -> str:
-    return f"(_ bv{value} {width})"
-
-
 def _nested(lets: list[str], body: str) -> str:
     return "".join(f"(let ({let}) " for let in lets) + body + ")" * len(lets)
 
 
 def _constant(kind: str, number: float) -> str:
-    return _word(SCALARS[kind].width, float_to_bits(kind, number))
+    return bit_vector(SCALARS[kind].width, float_to_bits(kind, number))
 
 
 def _bits(float_term: str, kind: str) -> str:
@@ -102,12 +93,12 @@ def _bits(float_term: str, kind: str) -> str:
 def _whole_number(step: Step, bits: str) -> str:
     """The bits below the point are cleared, after they have carried into the others if it moves away from zero."""
     type, constant = SCALARS[step.kind], partial(_constant, step.kind)
-    word, point = partial(_word, type.width), type.digits - 1
+    word, point = partial(bit_vector, type.width), type.digits - 1
     zero, is_negative = word(0), f"(bvslt {bits} {word(0)})"
     lets = [f"(size (bvand {bits} {word(2 ** (type.width - 1) - 1)}))"]
     below = zero
     for places in range(1, point + 1):
-        exponent = _word(type.width - type.digits, type.exponent_bias + point - places)
+        exponent = bit_vector(type.width - type.digits, type.exponent_bias + point - places)
         below = f"(ite (= ((_ extract {type.width - 2} {point}) {bits}) {exponent}) {word(2**places - 1)} {below})"
     lets.append(f"(below {below})")
     if step.name == "round":
@@ -129,14 +120,14 @@ def _truncates(step: Step) -> bool:
 def _truncated(step: Step, x: str, args: list[str]) -> str:
     """A float as an integer, by one shift of its significand."""
     source, result, bits = SCALARS[step.domain], SCALARS[step.kind], args[0]
-    ends = f"(- {-result.lowest})", result.highest
-    low, high = (f"((_ to_fp {_FORMATS[step.domain]}) RTZ (to_real {end}))" for end in ends)
+    low, high = (f"((_ to_fp {_FORMATS[step.domain]}) RTZ (to_real {end}))" for end in integer_range(step.kind))
     width, digits, wide = source.width, source.digits, max(source.width, result.width)
-    significand = f"(concat #b1 ((_ extract {digits - 2} 0) {bits}) {_word(wide - digits, 0)})"
+    significand = f"(concat #b1 ((_ extract {digits - 2} 0) {bits}) {bit_vector(wide - digits, 0)})"
     exponent = resized(f"((_ extract {width - 2} {digits - 1}) {bits})", width - digits, wide)
-    size = f"(bvlshr {significand} (bvsub {_word(wide, source.exponent_bias + wide - 1)} {exponent}))"
+    size = f"(bvlshr {significand} (bvsub {bit_vector(wide, source.exponent_bias + wide - 1)} {exponent}))"
     size = resized(size, wide, result.width)
-    return f"(ite (fp.leq {low} {x} {high}) (ite (fp.isNegative {x}) (bvneg {size}) {size}) {_word(result.width, 0)})"
+    signed = f"(ite (fp.isNegative {x}) (bvneg {size}) {size})"
+    return f"(ite (fp.leq {low} {x} {high}) {signed} {bit_vector(result.width, 0)})"
 
 
 def _through_double(step: Step, x: str, args: list[str]) -> str:

@@ -9,7 +9,8 @@ from ...ir.types import SCALARS
 from ...semantics.algebra import FLOAT_KINDS, INTEGER_KINDS, UNBOUNDED, WIDEST
 from ...semantics.symbolic import CONSTANT, INPUT
 from .query import Query, Step
-from .smt import LOGIC, Script, integer, integer_range
+from .smt import LOGIC, Script
+from .smt_numbers import integer, integer_range
 
 _EXACT = {
     **{name: LOGIC[name] for name in ("eq", "same")},

@@ -102,7 +102,7 @@ def test_uniform_loads_need_a_constructible_type_or_an_atomic():
 
 
 def test_the_nearest_overload_has_the_texture_that_was_given():
-    [nearest] = nearest_overloads(CALL["textureSample"], (texture("texture_3d"), SAMPLER, vector(F32, 2)), limit=1)
+    nearest, *_ = nearest_overloads(CALL["textureSample"], (texture("texture_3d"), SAMPLER, vector(F32, 2)))
     assert nearest == "textureSample(texture: texture_3d<f32>, sampler: sampler, coords: vec3<f32>) -> vec4<f32>"
 
 
