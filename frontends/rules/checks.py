@@ -101,7 +101,9 @@ def check_rule(declaration: tree.Rule, file: RuleFile) -> None:
     for instance in rule.instances():
         if instance.left.op.name != rule.root:
             message = f"the left side is a different operation with {instance.label}: write a rule for each"
-            raise Problem(message, declaration.left)
+            raise Problem(
+                message if instance.label else f"a rule cannot replace this {instance.left.op}", declaration.left
+            )
         _check_left(instance, declaration)
         if isinstance(instance, Instance):
             _check_right(instance, declaration)
@@ -120,7 +122,7 @@ def _check_fast_math(instance: Instance | Inference, declaration: tree.Rule) -> 
             culprit = _op(part) or part.name
             raise Problem(f"a '@fast_math' rule is about scalars, vectors and matrices alone, so not '{culprit}'", at)
         if isinstance(part, Term) and isinstance(part.op, Native):
-            definition = part.op.definition(part.type, tuple(arg.type for arg in part.args))
+            definition = part.op.definition(part.type, part.argument_types())
             if definition.precondition:
                 raise Problem(f"'{part.op}' has a precondition, which rounding might break in a '@fast_math' rule", at)
 
