@@ -15,7 +15,7 @@ from ..rules import Native
 def _safety_rests_on(term: Term, source: Term) -> list[Value]:
     """The operands whose values keep `term` defined, of those that rewriting `source` may have changed."""
     op, (whole, *rest) = term.op, term.args
-    if isinstance(op, Native) and op.definition(term.type, tuple([arg.type for arg in term.args])).precondition:
+    if isinstance(op, Native) and op.definition(term.type, term.argument_types()).precondition:
         return [arg for arg in term.args if arg.type.scalar and not isinstance(arg, Const)][:1]
     if op is ops.INDEX or op is ops.ACCESS:
         has_fixed_size = child_count(whole.type.store)
