@@ -75,7 +75,8 @@ class _Exits:
         if not depth:
             return None
         goes_on = list(map(falls_through, inst.blocks))
-        breaks = isinstance(inst, Switch) and any(jumps(arm, ops.BREAK) for arm in inst.blocks)
+        # A `break` in a case would skip `rest`, and one in `rest` would no longer leave the switch around this one.
+        breaks = isinstance(inst, Switch) and any(jumps(part, ops.BREAK) for part in (*inst.blocks, rest))
         if isinstance(inst, Loop) or (rest and (sum(goes_on) > 1 or breaks)):
             changed = self._tested(inst, rest, depth)
         else:

@@ -126,6 +126,17 @@ def test_a_native_of_a_user_with_an_unknown_spelling_is_an_error_at_its_use(tmp_
             True,
             [5, 7, 7, 1],
         ),
+        (
+            """switch x {
+                case 9u: {}
+                default: {
+                    if x < 5u { switch x { case 0u: { return 5u; } default: {} } if x == 1u { break; } }
+                    output[3] += 1u;
+                }
+            }""",
+            True,
+            [5, 7, 7, 1],
+        ),
         ("if x < 2u { if x == 0u { return 5u; } } output[3] += 1u;", True, [5, 7, 7, 2]),
         ("for (var i = 0u; i < x; i++) { if i == 1u { return 5u; } }", True, [7, 7, 5, 0]),
         (
