@@ -151,6 +151,15 @@ WORKAROUNDS = (
         ("backends.glsl.buffer_sizes.ArrayLengthFromUniforms",),
     ),
     Workaround(
+        "inner_continues",
+        ("glsl",),
+        (),
+        "Mesa 22.3's OpenGL: a continue in a switch within a switch, after which the loop has skipped a round. It"
+        " becomes a flag, which is tested after the inner switch.",
+        ("transforms.switch_continues.ContinueAfterInnerSwitches",),
+        is_always_on=True,
+    ),
+    Workaround(
         "uniform_swizzles",
         ("glsl",),
         ("qualcomm",),

@@ -182,6 +182,19 @@ ROWS = {
         matching(r"\.length\(\)"),
         {"tail": np.arange(12, dtype=np.uint32)},
     ),
+    "inner_continues": Row(
+        kernel(
+            "",
+            """for (var n = 0u; n < 4; n++) {
+                switch data[4] {
+                    case 9: {}
+                    default: { data[5]++; switch n { case 0, 2: { continue; } default: {} } data[6]++; }
+                }
+                data[7]++;
+            }""",
+        ),
+        matching(r"case 2u: \{\s*continue"),
+    ),
     "uniform_swizzles": Row(VECTORS, matching(r"\bu\.(?:v|[mw]\[[^;\]]*\])[.\[]"), {"u": UNIFORM}),
 }
 
