@@ -9,7 +9,14 @@ from ..analysis.uses import globals_by_function
 from ..ir import Global, Module
 from ..ir.types import Handle, Sampler, Texture
 from ..options import Chosen
-from ..transforms.added_uniforms import OPAQUE_BUFFER, AddedLayouts, Field
+from ..transforms.added_uniforms import (
+    OPAQUE_BUFFER,
+    SIZES_BUFFER,
+    UNIFORMS_BUFFER,
+    VERTEX_BUFFER_PREFIX,
+    AddedLayouts,
+    Field,
+)
 from ..transforms.external_textures import without_externals
 from ..transforms.manager import DataMap
 from ..transforms.remap_bindings import chosen_slot
@@ -19,7 +26,7 @@ from .target import Binding, Requirement
 Slots = dict[Global, tuple[int, int]]
 """The space and the number of each resource."""
 
-_ADDED_BUFFERS = ("retint_uniforms", "retint_buffer_sizes", OPAQUE_BUFFER)
+_ADDED_BUFFERS = (UNIFORMS_BUFFER, SIZES_BUFFER, OPAQUE_BUFFER)
 _MEANINGS = {
     "min_depth": "the lesser end of the viewport's depth range",
     "max_depth": "the greater end of the viewport's depth range",
@@ -122,7 +129,7 @@ def _warn_of_unknown_keys(module: Module, variables: list[Global], keys: Iterabl
             names += [f"{variable.name}_{suffix}" for suffix in suffixes]
     known = {*names, *(variable.binding for variable in resources)}
     for key in keys:
-        if key in known or str(key).startswith("retint_vertex_buffer_"):
+        if key in known or str(key).startswith(VERTEX_BUFFER_PREFIX):
             continue
         if isinstance(key, str):
             from difflib import get_close_matches

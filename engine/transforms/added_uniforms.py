@@ -10,6 +10,8 @@ from ..ir.walk import rewrite
 from ..verify.contract import Contract, Interface, InterfaceData
 from .manager import DataMap, Transform
 
+UNIFORMS_BUFFER, SIZES_BUFFER = "retint_uniforms", "retint_buffer_sizes"
+VERTEX_BUFFER_PREFIX = "retint_vertex_buffer_"
 OPAQUE_BUFFER = "retint_opaque"
 """It has the `zero` of opaque values, which rules ask for only after the other uniforms are gathered."""
 DRAW_PARAMETERS = ("first_vertex", "first_instance")
@@ -66,7 +68,7 @@ class GatherAddedUniforms(Transform):
 
     contract = Contract("results")
 
-    def __init__(self, name: str = "retint_uniforms") -> None:
+    def __init__(self, name: str = UNIFORMS_BUFFER) -> None:
         self.buffer_name = name
 
     def apply(self, module: Module, data: DataMap) -> None:

@@ -39,7 +39,7 @@ class _Separator(Folder):
             self.made += low, high
             # Unlike `!=`, `<` is false for a NaN.
             is_unset = terms.term(ops.NE if old.type is BOOL else ops.LT, BOOL, (low, high), old.span)
-            default, settable = terms.term(ops.BUILTINS["select"], old.type, (low, default, is_unset), old.span), False
+            default, settable = terms.term(ops.SELECT, old.type, (low, default, is_unset), old.span), False
         self.made.append(Override(old.type, name, old.span, default, old.id if settable else None, settable))
         return self.made[-1]
 

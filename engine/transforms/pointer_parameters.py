@@ -13,6 +13,8 @@ from ..ir.walk import root_of
 from ..recursion import recursive
 from .manager import DataMap, Transform
 
+MODULE_SPACES: tuple[Space, ...] = ("storage", "uniform", "workgroup", "private", "immediate")
+
 # A chain of functions that each pass on two members doubles the copies at every step.
 _MOST_COPIES, _COPIES_PER_CALL = 4096, 16
 
@@ -24,11 +26,7 @@ class DirectVariableAccess(Transform):
     In the `function` space, the whole variable is passed beside the indices.
     """
 
-    def __init__(
-        self,
-        spaces: Collection[Space] = ("storage", "uniform", "workgroup", "private", "immediate"),
-        handles: bool = False,
-    ) -> None:
+    def __init__(self, spaces: Collection[Space] = MODULE_SPACES, handles: bool = False) -> None:
         self.spaces = spaces
         self.handles = handles
 

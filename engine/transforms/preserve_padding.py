@@ -6,7 +6,7 @@ from collections import Counter
 
 from ..analysis.uses import instructions_of
 from ..ir import Builder, Const, Function, Global, Inst, Module, Param, Term, Type, Value, ops
-from ..ir.types import Array, Matrix, Pointer, Struct, is_large, nested_types, outgrows
+from ..ir.types import Array, Matrix, Struct, is_large, nested_types, outgrows
 from ..ir.walk import rewrite, root_of
 from ..recursion import recursive
 from .editing import for_each_part, part
@@ -61,9 +61,9 @@ class PreservePadding(Transform):
 
 def _padded_types(module: Module) -> set[Type]:
     """Those that have padding at any depth, of the types in writable storage buffers."""
-    written = [each.type for each in module.globals if each.space == "storage"]
+    written = [each.store for each in module.globals if each.space == "storage" and each.type.is_writable]
     padded: set[Type] = set()
-    for type in nested_types(*[each for each in written if isinstance(each, Pointer) and each.access != "read"]):
+    for type in nested_types(*written):
         if isinstance(type, Struct):
             parts = [member.type for member in type.members]
             if sum(each.size for each in parts) < type.size or not padded.isdisjoint(parts):
@@ -74,9 +74,7 @@ def _padded_types(module: Module) -> set[Type]:
 
 
 def _is_split(inst: Inst, padded: set[Type]) -> bool:
-    if inst.op is not ops.STORE or inst.args[1].type not in padded:
-        return False
-    return isinstance(inst.args[0].type, Pointer) and inst.args[0].type.space == "storage"
+    return inst.op is ops.STORE and inst.args[1].type in padded and inst.args[0].type.space == "storage"
 
 
 def _split_stores(module: Module, padded: set[Type]) -> list[Inst]:
@@ -100,6 +98,6 @@ def _members(place: Value) -> tuple[int, ...]:
     while isinstance(place, Term):
         index = place.args[-1]
         place = place.args[0]
-        if isinstance(index, Const) and isinstance(place.type, Pointer) and isinstance(place.type.store, Struct):
+        if isinstance(index, Const) and isinstance(place.type.store, Struct):
             found.append(index.data)
     return tuple(found)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..analysis.uses import running
 from ..ir import Builder, Inst, Module, Value, ops
-from ..ir.types import VOID, Atomic, Pointer
+from ..ir.types import VOID, Atomic
 from ..ir.walk import rewrite
 from ..verify.contract import Contract
 from .manager import DataMap, Transform
@@ -26,7 +26,6 @@ def _between_barriers(builder: Builder, inst: Inst) -> Value | None:
     if inst.op is not _UNIFORM_LOAD:
         return None
     [place] = inst.args
-    assert isinstance(place.type, Pointer)
     builder.builtin("workgroupBarrier", VOID)
     value = (
         builder.builtin("atomicLoad", inst.type, place) if isinstance(place.type.store, Atomic) else builder.load(place)

@@ -7,21 +7,20 @@ from ..ir import Builder, Module, Node, Term, Value, ops
 from ..ir.walk import rewrite
 from .editing import TermBuilder, lower
 from .manager import DataMap, Transform
-
-_SPACES = ("uniform", "immediate")
+from .words import UNIFORM_SPACES
 
 
 def _loads_component(term: Term) -> bool:
     place = term.args[0] if term.op is ops.LOAD else None
     is_part = isinstance(place, Term) and place.op is ops.ACCESS and place.args[0].type.store.lanes > 1
-    return is_part and term.args[0].type.space in _SPACES
+    return is_part and term.args[0].type.space in UNIFORM_SPACES
 
 
 def _is_read_in_place(value: Value) -> bool:
     """Whether text may spell it as a part of a uniform buffer."""
     while isinstance(value, Term) and value.op in (ops.INDEX, ops.KEEP):
         value = value.args[0]
-    return isinstance(value, Term) and value.op is ops.LOAD and value.args[0].type.space in _SPACES
+    return isinstance(value, Term) and value.op is ops.LOAD and value.args[0].type.space in UNIFORM_SPACES
 
 
 class LoadWholeUniformVectors(Transform):

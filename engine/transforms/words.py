@@ -16,7 +16,6 @@ from ..ir.types import (
     VOID,
     Atomic,
     Buffer,
-    Pointer,
     array,
     atomic,
     is_wide,
@@ -39,7 +38,7 @@ from .retried_atomics import on_word
 
 _HALVES, _PAIR = vector(F16, 2), vector(U32, 2)
 _EXTENDED = {atomic(scalar) for scalar in ATOMIC_SCALARS if scalar not in (I32, U32)}
-_IN_VECTORS = ("uniform", "immediate")
+UNIFORM_SPACES = ("uniform", "immediate")
 
 
 class DecomposeToWords(Transform):
@@ -55,14 +54,17 @@ class DecomposeToWords(Transform):
     def __init__(self, wanted: Callable[[Global], bool] = lambda variable: False) -> None:
         self.wanted = wanted
 
+    def wanted_in(self, module: Module) -> Callable[[Global], bool]:
+        """For a subclass whose choice depends on the module."""
+        return self.wanted
+
     def apply(self, module: Module, data: DataMap) -> None:
+        wanted = self.wanted_in(module)
         costly = {each for each in too_costly_to_split(module) if _EXTENDED.isdisjoint(nested_types(each.store))}
         if costly and any(entry.stage == "fragment" for entry in module.entry_points):
             # A retried `atomicMin` might never end in a helper invocation, whose exchanges do nothing.
             costly = {variable for variable in costly if atomic(I32) not in nested_types(variable.store)}
-        chosen = [
-            each for each in module.globals if isinstance(each.store, Buffer) or each in costly or self.wanted(each)
-        ]
+        chosen = [each for each in module.globals if isinstance(each.store, Buffer) or each in costly or wanted(each)]
         if chosen:
             decompose_to_words(module, data, dict.fromkeys(chosen, U32))
 
@@ -86,7 +88,7 @@ def decompose_to_words(module: Module, data: DataMap, units: Mapping[Global, Typ
 def _retyped(variable: Global, stores_halves: bool, unit: Type) -> Global:
     """Two invocations may write the two halves of one word at once, so such words are atomic."""
     store = variable.store
-    if variable.space in _IN_VECTORS:
+    if variable.space in UNIFORM_SPACES:
         word: Type = vector(U32, 4)
     else:
         is_atomic = stores_halves or any(isinstance(inner, Atomic) for inner in nested_types(store))
@@ -106,8 +108,7 @@ class _Words(ByteAccess):
         """A component at a run-time index is picked from its vector, if that is one read anyway."""
         if isinstance(place, Term) and place.op is ops.ACCESS and not isinstance(place.args[1], Const):
             whole, index = place.args
-            assert isinstance(whole.type, Pointer)
-            if whole.type.space in _IN_VECTORS and whole.type.store.lanes > 2 and type is not F16:
+            if whole.type.space in UNIFORM_SPACES and whole.type.store.lanes > 2 and type is not F16:
                 return builder.index(self.load_place(builder, whole, whole.type.store), index)
         return super().load_place(builder, place, type)
 
@@ -192,7 +193,7 @@ class _Words(ByteAccess):
         """Pointers to those that a value takes up, if the variable is made of other units than words."""
         units = self.words[address.variable]
         unit = units.store.child()
-        if units.space in _IN_VECTORS or unit.size == U32.size or is_wide(type):
+        if units.space in UNIFORM_SPACES or unit.size == U32.size or is_wide(type):
             return []
         starts = range(0, type.size, unit.size)
         return [builder.index(units, _unit(builder, address.plus(start), unit.size)) for start in starts]
@@ -219,7 +220,7 @@ def _made_of(type: Type, unit: Type) -> Type:
 
 
 def _is_atomic(place: Value) -> bool:
-    return isinstance(place.type, Pointer) and isinstance(place.type.store, Atomic)
+    return isinstance(place.type.store, Atomic)
 
 
 def _recast(builder: Builder, value: Value, type: Type) -> Value:

@@ -17,7 +17,6 @@ from ..ir.types import (
     Array,
     Atomic,
     Buffer,
-    Pointer,
     Space,
     Struct,
     array,
@@ -181,7 +180,6 @@ def _cells(builder: Builder, root: Value) -> Iterator[_Cells]:
         else:
             yield _Cells(root, path)
 
-    assert isinstance(root.type, Pointer)
     mixed: set[Type] = set()  # The types that are, or hold, an array or atomic
     for inner in nested_types(root.type.store):
         members = inner.members if isinstance(inner, Struct) else ()
@@ -202,7 +200,6 @@ def _store_zeros(builder: Builder, group: list[_Cells], index: Value) -> None:
             position = builder.binary(ops.DIV, index, _product(builder, lengths[depth + 1 :]))
             place = builder.index(place, builder.binary(ops.REM, position, step) if depth else position)
             depth += 1
-        assert isinstance(place.type, Pointer)
         if isinstance(place.type.store, Atomic):
             builder.builtin("atomicStore", VOID, place, builder.terms.zero(place.type.store.element))
         else:

@@ -51,8 +51,7 @@ def _lowering(options: Options) -> list[Transform]:
 
 
 def _emit(module: Module, options: Options, data: DataMap) -> Output[str]:
-    data.add(Declared.of(module, data))
-    data.add(Survey.of(module, data))
+    SurveyModule().apply(module, data)  # A user's own pipeline may not have.
     RemoveUnused().apply(module, data)
     if is_unguarded := Check.runtime_index in data.ensure(LeftToDevice):
         replace_negative_indices(module)

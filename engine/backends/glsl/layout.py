@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 from ...ir import Global, Module, Type
 from ...ir.types import F16, U32, Array, Struct, array, nested_types, round_up, runtime_tail, vector
 from ...recursion import recursive
-from ...transforms.manager import DataMap
 from ...transforms.retried_atomics import has_float_atomics
 from ...transforms.std140 import fits_std140
-from ...transforms.words import DecomposeToWords
+from ...transforms.words import UNIFORM_SPACES, DecomposeToWords
 
-UNIFORM_SPACES = ("uniform", "immediate")
 _std430_alignments: WeakKeyDictionary[Struct, int] = WeakKeyDictionary()
 _depths: WeakKeyDictionary[Struct, int] = WeakKeyDictionary()
 
@@ -92,10 +91,11 @@ class FitUniformBlocks(DecomposeToWords):
     Untyped buffers become words too, and so does memory with an `atomic<f32>`.
     """
 
-    def __init__(self, is_webgl: bool = False) -> None:
+    def __init__(self, is_webgl: bool) -> None:
+        super().__init__()
         self.is_webgl = is_webgl
 
-    def apply(self, module: Module, data: DataMap) -> None:
+    def wanted_in(self, module: Module) -> Callable[[Global], bool]:
         in_storage = _structs_in(module, ("storage",))
 
         def misfits(variable: Global) -> bool:
@@ -106,4 +106,4 @@ class FitUniformBlocks(DecomposeToWords):
             shared = [type for type in nested_types(variable.store) if isinstance(type, Struct) and type in in_storage]
             return not fits_std140(variable.store) or any(_gaps(each, True) != _gaps(each, False) for each in shared)
 
-        DecomposeToWords(misfits).apply(module, data)
+        return misfits

@@ -21,7 +21,6 @@ from ...ir.types import (
     Array,
     Atomic,
     Matrix,
-    Pointer,
     Struct,
     Texture,
     Vector,
@@ -254,7 +253,6 @@ class GlslPrinter(ZeroFillingPrinter):
         return "".join([f"{word} " for word in words]) + _ACCESS[variable.type.access or "read"]
 
     def _block(self, variable: Global) -> str:
-        assert isinstance(variable.type, Pointer)
         name, store = self.name_of(variable), variable.store
         block = self._block_names[variable] = self.namer.claim(f"{name}_block")
         if variable.space == "storage":

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from ...ir import Global
 from ...ir.types import Array, Texture, round_up
 from ...transforms.single_entry_point import Declared
+from ...transforms.words import UNIFORM_SPACES
 from ..bindings import identity, values_to_supply
 from ..target import Binding, Requirement
-from .layout import UNIFORM_SPACES
 from .limits import limits
 from .printer import GlslPrinter
 from .versions import EXTENSIONS, VERSIONS, WEBGL

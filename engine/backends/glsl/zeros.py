@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir import Const, Data, Inst, Param, Type, ops
-from ...ir.types import Array, Pointer, Struct, child_count, is_large
+from ...ir.types import Array, Struct, child_count, is_large
 from ...ir.walk import access_path
 from ...recursion import recursive
 from ..text import PRIMARY, CPrinter, Expr
@@ -52,7 +52,6 @@ class ZeroFillingPrinter(CPrinter):
 
     def assignment(self, inst: Inst) -> None:
         place, values = (inst, inst.args) if inst.op is ops.VAR else (inst.args[0], inst.args[1:])
-        assert isinstance(place.type, Pointer)
         type = place.type.store
         is_zero = not type.scalar and all(isinstance(value, Const) and value.data is None for value in values)
         # The place is printed many times, so it must not depend on anything.

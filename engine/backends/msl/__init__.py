@@ -10,7 +10,7 @@ from ...ir import Global, Module
 from ...ir.types import F16
 from ...options import AtLeast, Options
 from ...options.vertex_buffers import layouts
-from ...transforms.added_uniforms import OPAQUE_BUFFER, GatherAddedUniforms
+from ...transforms.added_uniforms import OPAQUE_BUFFER, SIZES_BUFFER, GatherAddedUniforms
 from ...transforms.entry_point_io import CanonicalizeEntryPointIO, depth_range_from_host
 from ...transforms.external_textures import MultiplanarExternalTexture
 from ...transforms.manager import DataMap, Transform
@@ -73,7 +73,7 @@ def _lowering(options: Options) -> list[Transform]:
         PreservePadding(),
         ArrayLengthForMetal(),
         *([] if vertex_buffers is None else [PullVertices(layouts(vertex_buffers))]),
-        GatherAddedUniforms("retint_buffer_sizes"),
+        GatherAddedUniforms(SIZES_BUFFER),
         interface("structs", depth_range=depth_range_from_host if options["depth_clamping"] else None),
         DropIgnoredDepth(),
         GatherAddedUniforms(),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeGuard
 
 from ...analysis.uses import values_of
 from ...diagnostics import Span
-from ...ir import Inst, Module, Node, Value, ops
+from ...ir import Global, Inst, Module, Node, Value, ops
 from ...ir.types import F32, F64, I64, U64, WIDE_FORMAT, atomic, is_wide, nested_types
 from ...transforms.manager import DataMap
 from ...transforms.retried_atomics import has_float_atomics
@@ -49,8 +49,8 @@ def _fault(use: Use) -> str | None:
 class WorkgroupFloatsAsWords(DecomposeToWords):
     """Only device memory has float atomics. Untyped buffers become words too."""
 
-    def apply(self, module: Module, data: DataMap) -> None:
-        DecomposeToWords(lambda each: each.space == "workgroup" and has_float_atomics(module, each)).apply(module, data)
+    def wanted_in(self, module: Module) -> Callable[[Global], bool]:
+        return lambda each: each.space == "workgroup" and has_float_atomics(module, each)
 
 
 class Need(NamedTuple):

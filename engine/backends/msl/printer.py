@@ -192,7 +192,6 @@ class ValuePrinter(CPrinter):
 
     def store(self, inst: Inst) -> str:
         pointer, value = inst.args
-        assert isinstance(pointer.type, Pointer)
         if is_packable(value.type):
             packed = f"packed_{self.type_name(value.type)}"
             if self.is_packed(pointer):

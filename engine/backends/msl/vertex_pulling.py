@@ -8,7 +8,7 @@ from ...ir import Builder, Function, Global, Module, Param, Term, Value, ops
 from ...ir.types import BOOL, F16, F32, I32, U32, Member, Scalar, Struct, array, vector
 from ...ir.walk import rewrite
 from ...options.vertex_buffers import Attribute, Format, Layout
-from ...transforms.added_uniforms import added_uniform
+from ...transforms.added_uniforms import VERTEX_BUFFER_PREFIX, added_uniform
 from ...transforms.editing import TermBuilder, builtin_input, count_of
 from ...transforms.entry_point_io import substitute_inputs
 from ...transforms.lanes import bitcast, joined, lanes_of
@@ -73,7 +73,7 @@ class PullVertices(Transform):
 
     def apply(self, module: Module, data: DataMap) -> None:
         buffers = [
-            Global(f"retint_vertex_buffer_{layout.number}", "storage", array(U32, None), "read")
+            Global(f"{VERTEX_BUFFER_PREFIX}{layout.number}", "storage", array(U32, None), "read")
             for layout in self.layouts
         ]
         used: set[Global] = set()

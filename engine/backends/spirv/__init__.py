@@ -17,7 +17,7 @@ from ...transforms.entry_point_io import (
 )
 from ...transforms.external_textures import MultiplanarExternalTexture
 from ...transforms.manager import DataMap, Transform
-from ...transforms.pointer_parameters import DirectVariableAccess
+from ...transforms.pointer_parameters import MODULE_SPACES, DirectVariableAccess
 from ...transforms.preserve_padding import PreservePadding
 from ...transforms.sampling_ranges import ClampSamplingArguments
 from ...transforms.uniform_loads import DecomposeUniformLoads
@@ -59,7 +59,7 @@ def _lowering(options: Options) -> list[Transform]:
         RefuseNumbers("SPIR-V"),
         MultiplanarExternalTexture(),
         # wgpu and several drivers fail on a texture or sampler that is a parameter.
-        DirectVariableAccess(("storage", "uniform", "workgroup", "private", "immediate", "function"), handles=True),
+        DirectVariableAccess((*MODULE_SPACES, "function"), handles=True),
         ClampSamplingArguments(layers=False),
         *([GuardShuffles()] if options["robustness"] else []),
         DecomposeUniformLoads(),

@@ -44,7 +44,6 @@ _FENCED: Final = {"storageBarrier": ["storage"], "textureBarrier": ["handle"], "
 
 
 def _scope(place: Value) -> int:
-    assert isinstance(place.type, Pointer)
     return SCOPES["Workgroup" if place.type.space == "workgroup" else "Device"]
 
 
@@ -319,7 +318,6 @@ class Expressions(Code):
 
     def _load(self, node: Node) -> int:
         place = node.args[0]
-        assert isinstance(place.type, Pointer)
         operands = self.module.memory_operands(place)
         if place.type.space not in LAID_OUT_SPACES:
             return self.result("OpLoad", self.type(node.type), self.value(place), *operands)
@@ -328,7 +326,6 @@ class Expressions(Code):
 
     def _store(self, node: Node) -> int:
         place, value = node.args
-        assert isinstance(place.type, Pointer)
         id = self.value(value)
         if place.type.space in LAID_OUT_SPACES:
             id = self.module.layouts.convert(self, id, value.type, to_buffer=True)

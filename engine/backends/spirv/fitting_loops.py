@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from ...analysis.flow import Counter, Flow
 from ...analysis.loops import loops_with
-from ...analysis.uses import instructions_of
 from ...ir import Block, Const, Global, If, Inst, Loop, Module, Term, Value, ops
 from ...ir.clone import Cloner
 from ...ir.types import U32
 from ...ir.walk import root_of, values_in, while_test
 from ...transforms.editing import TermBuilder
 from ...transforms.manager import DataMap, Transform
+from ...transforms.usage import blocks_of
 
 ROUNDS = range(8, 65)
 """Fewer rounds save less than the copy costs, and drivers unroll no more."""
@@ -47,11 +47,10 @@ class CopyFittingLoops(Transform):
         if not any(term.op is ops.ARRAY_LENGTH for term in module.terms):
             return
         for function, flow, tests in loops_with(module, _test_if_straight):
-            insts = instructions_of(function)
             copies: dict[Inst, Block] = {
                 loop: _copied(module, loop, runs) for loop, test in tests.items() if (runs := _runs(flow, loop, test))
             }
-            for block in [function.body, *(inner for inst in insts for inner in inst.blocks)] if copies else ():
+            for block in blocks_of(function) if copies else ():
                 block[:] = [new for inst in block for new in copies.get(inst, [inst])]
 
 

@@ -14,8 +14,6 @@ from ...spirv.grammar import OPCODES
 from .binary import append
 from .declarations import Declarations
 
-_SELECT = ops.BUILTINS["select"]
-
 
 class Specialisation:
     """`ids` has the id of each override, by name."""
@@ -80,14 +78,14 @@ class Specialisation:
             return self.value(whole.args[index.data], within)
         is_cast = op in (ops.CONVERT, ops.BITCAST)
         others = [each.type for each in (term, *term.args) if each.type not in (BOOL, I32, U32)]
-        if others or not (op.symbol or is_cast or op is _SELECT):
+        if others or not (op.symbol or is_cast or op is ops.SELECT):
             what = f"'{others[0]}'" if others else f"'{op.name}'"
             message = f"SPIR-V cannot work out a size with {what} when a pipeline is made"
             advice = "give its overrides values, or make the size an override with no default"
             span = next(iter(Positions(self._module).find(term, within)), within)
             raise self._module.source.error(f"{message}: {advice}", span)
         args, constant = [self.value(arg, within) for arg in term.args], self._declarations.constant
-        if op is _SELECT:
+        if op is ops.SELECT:
             return self._operation("OpSelect", type, *args[::-1])
         if is_cast and source is not type:
             if source is BOOL:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...ir import Block, Call, Const, Function, If, Inst, Loop, Op, ShortCircuit, Switch, ops
-from ...ir.types import BOOL, VOID, Pointer
+from ...ir.types import BOOL, U32, VOID
 from ...recursion import recursive
 from ...spirv.grammar import LOOP_CONTROLS, VERSIONS
 from . import images, subgroup_matrices
@@ -122,7 +122,7 @@ class FunctionWriter(Expressions):
             if selectors.default:
                 default = label
             else:
-                cases += [word for value in selectors.values for word in (value & 0xFFFFFFFF, label)]
+                cases += [word for value in selectors.values for word in (value & U32.mask, label)]
         self.emit("OpSelectionMerge", merge, 0)
         self._end("OpSwitch", selector, default, *cases)
         self._break_targets.append(merge)
@@ -179,7 +179,6 @@ class FunctionWriter(Expressions):
         self.emit("OpDemoteToHelperInvocation")
 
     def _var(self, inst: Inst) -> None:
-        assert isinstance(inst.type, Pointer)
         initial = self.value(inst.args[0]) if inst.args else self.declarations.constant(inst.type.store, None)
         # An initializer takes effect once a call, which is not enough for a variable in a loop.
         if not self._loops and (not inst.args or isinstance(inst.args[0], Const)):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from ...analysis.uses import effects_by_function, instructions_of, running
@@ -10,7 +9,7 @@ from ...ir import Block, Call, Function, If, Inst, Loop, Module, Op, Value, ops
 from ...ir.types import BOOL, VOID
 from ...ir.walk import falls_through
 from ...recursion import recursive
-from ...transforms.usage import operands
+from ...transforms.usage import blocks_of, operands
 
 
 def demote_instead(module: Module) -> None:
@@ -29,21 +28,16 @@ def demote_instead(module: Module) -> None:
         _drop_returns(function.body, function, set(insts[last + 1 :]), flags, is_last=True)
     used = operands(module)
     if unread := flags - {load.args[0] for load in used if isinstance(load, Inst) and load.op is ops.LOAD}:
-        for block in _blocks(module):
+        for block in blocks_of(*module.functions):
             block[:] = [inst for inst in block if unread.isdisjoint(inst.args)]
         module.globals[:] = [variable for variable in module.globals if variable not in unread]
-
-
-def _blocks(module: Module) -> Iterator[Block]:
-    for function in module.functions:
-        yield from [function.body, *(block for inst in instructions_of(function) for block in inst.blocks)]
 
 
 def _kill_flags(module: Module) -> set[Value]:
     """The variables that start as false, and are written only straight after a `discard`."""
     found: set[Value] = set()
     others: set[Value] = set()
-    for block in _blocks(module):
+    for block in blocks_of(*module.functions):
         for before, inst in pairwise([None, *block]):
             if inst and inst.args and inst.op is not ops.LOAD:
                 is_raised = inst.op is ops.STORE and before and before.op is ops.DISCARD

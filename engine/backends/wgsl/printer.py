@@ -60,7 +60,6 @@ class _Hidden:
 
 
 def _view(printer: WgslPrinter, node: Node) -> Expr:
-    assert isinstance(node.type, Pointer)
     return f"{node.op.name}<{printer.type_name(node.type.store)}>({printer.arguments(node.args)})", PRIMARY
 
 

@@ -16,6 +16,7 @@ from ...ir.module import DISABLE_UNIFORMITY_ANALYSIS
 from ...ir.types import pointer
 from ...ir.walk import access_path, root_of, values_in
 from ...transforms.tidy.parameters import declare_instead
+from ...transforms.usage import blocks_of
 
 _BARRIER = ops.BUILTINS["workgroupBarrier"]
 _ROUNDS = 4
@@ -51,7 +52,7 @@ def _builtin(failure: Requirement) -> Inst:
 def load_uniformly(module: Module) -> None:
     """Makes `workgroupUniformLoad` of a load from a fixed place that stands alone between two barriers."""
     for function in running(module, _BARRIER):
-        for block in (function.body, *(block for inst in instructions_of(function) for block in inst.blocks)):
+        for block in blocks_of(function):
             shared = [inst for inst in block if not _is_local_step(inst)]
             needless = set()
             for before, load, after in zip(shared, shared[1:], shared[2:], strict=False):

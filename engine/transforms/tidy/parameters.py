@@ -8,6 +8,7 @@ from ...analysis.uses import instructions_of
 from ...ir import Block, Call, Function, Inst, Module, Param, Term, Value, ops
 from ...ir.types import Pointer, pointer
 from ...ir.walk import Substitution, root_of
+from ..usage import blocks_of
 
 
 def pass_values(module: Module) -> None:
@@ -26,7 +27,7 @@ def pass_values(module: Module) -> None:
                     if call.args[index].name == "param":  # What glslang calls them all.
                         call.args[index].name = param.name
                 continue
-            value = function.params[index] = Param(param.type.store, f"{param.name}", param.span)
+            value = function.params[index] = Param(param.type.store, param.name or "", param.span)
             replaced[param] = Inst(ops.VAR, param.type, (value,), param.span, param.name)
             for call in calls[function]:
                 variable = call.args[index]
@@ -39,7 +40,7 @@ def pass_values(module: Module) -> None:
         if not any(inst.op is ops.CALL for inst in insts):
             continue
         mentions = Counter(root_of(arg) for inst in insts for arg in inst.args if isinstance(arg.type, Pointer))
-        for block in (function.body, *(block for inst in insts for block in inst.blocks)):
+        for block in blocks_of(function):
             blocks.append(block)
             single = {inst for inst in block if inst.op is ops.VAR and mentions[inst] == 1}
             for inst in block:
