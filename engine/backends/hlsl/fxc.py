@@ -6,10 +6,11 @@ from abc import abstractmethod
 
 from ...analysis.uses import running
 from ...ir import Block, Builder, Const, Inst, Loop, Module, Selectors, Switch, Value, ops
-from ...ir.types import BOOL, Array, Matrix, Pointer, Struct, Type, Vector
-from ...ir.walk import access_path, falls_through, jumps, rewrite
+from ...ir.types import Array, Matrix, Pointer, Struct, Type, Vector
+from ...ir.walk import access_path, falls_through, rewrite
 from ...recursion import recursive
 from ...transforms.manager import DataMap, Transform
+from ...transforms.switch_continues import continue_after
 
 
 def _reach(builder: Builder, place: Value, indices: list[Value]) -> Value:
@@ -92,37 +93,16 @@ class SimplifySwitches(Transform):
 
     @recursive
     def _simplify(self, module: Module, block: Block) -> None:
-        builder = Builder(module.terms)
+        changed: Block = []
         for inst in block:
             for inner in inst.blocks:
                 self._simplify(module, inner)
-            if not isinstance(inst, Switch):
-                builder.block.append(inst)
-                continue
-            builder.span = inst.span
-            ends_block = not falls_through([inst])
-            flag = builder.var("next_round", BOOL) if jumps([inst], ops.CONTINUE) else None
-            for inner in inst.blocks if flag else ():
-                _break_instead(Builder(module.terms, inner, inst.span), flag)
-            builder.block.append(_as_loop(inst) if len(inst.blocks) == 1 else inst)
-            if flag:
-                builder.if_(builder.load(flag)).then.append(Inst(ops.CONTINUE, span=inst.span))
-                if ends_block and inst is block[-1]:
-                    builder.inst(ops.UNREACHABLE)
-        block[:] = builder.block
-
-
-def _break_instead(builder: Builder, flag: Value | None) -> None:
-    """Replaces each `continue` of the builder's block. Those of inner switches have been moved out of them already."""
-    assert flag
-    block = builder.block
-    for inst in block:
-        for inner in () if isinstance(inst, Loop) else inst.blocks:
-            _break_instead(Builder(builder.terms, inner, builder.span), flag)
-    if block and block[-1].op is ops.CONTINUE:
-        block.pop()
-        builder.store(flag, builder.terms.boolean(True))
-        builder.inst(ops.BREAK)
+            if isinstance(inst, Switch):
+                steps = continue_after(module.terms, inst, inst is block[-1])
+                changed += [_as_loop(inst) if step is inst and len(inst.blocks) == 1 else step for step in steps]
+            else:
+                changed.append(inst)
+        block[:] = changed
 
 
 def _as_loop(switch: Switch) -> Loop:
