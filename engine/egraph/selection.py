@@ -29,6 +29,8 @@ class Recipe:
         self.left = instance.left
         self.constants = instance.constants
         self.is_polyfill = instance.rule.kind == "polyfill"
+        self.unfolds = instance.rule.tier == "optimise" and _spreads_operands(instance.left, instance.right)
+        """Whether it only writes the same operation out at more length, for other rules to go on from."""
         self.needs = needs
         """The operations below the root of its left side."""
         self.makes = makes
@@ -46,6 +48,10 @@ class Offer:
         self.rooted = rooted
         self.fitting = fitting
         """Those that could fit such a term as it stands."""
+
+
+def _spreads_operands(left: Term, right: Value) -> bool:
+    return isinstance(right, Term) and right.op is left.op and left.depth == 1 and len(right.args) > len(left.args)
 
 
 def head_of(value: Value) -> object:

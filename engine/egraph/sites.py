@@ -15,7 +15,7 @@ from ..ir.positions import Positions, Use
 from ..ir.types import is_whole
 from ..recursion import SHALLOW, deeper
 from ..rules import Native
-from ..semantics.patterns import commutes
+from ..semantics.patterns import Binding, commutes, filled_in
 from .loading import Loader
 from .selection import Heads, Recipe, head_of
 
@@ -124,6 +124,9 @@ class Sites:
         sure = loader.matches(term, site.context)
         if not sure and not site.may_change:
             return
+        if not site.may_change and all(self._leads_nowhere(recipe, binding, site) for recipe, binding in sure):
+            site.may_change, site.heads = True, frozenset([term.op])  # A rule that is rooted above may still load it.
+            return
         maybe = [
             recipe
             for recipe in (loader.offer(term).rooted if site.may_change else [])
@@ -149,6 +152,20 @@ class Sites:
         if outcomes:
             site.heads = None if None in outcomes else _ITSELF.union(site.heads or (), *filter(None, outcomes))
             site.may_change, site.id = True, self._load(site, site.context, reach, MAX_DISSOLVED)
+
+    def _leads_nowhere(self, recipe: Recipe, binding: Binding, site: Site) -> bool:
+        """Whether it gives a longer form, in which no rule fits."""
+        if not recipe.unfolds:
+            return False
+        made = filled_in(self.loader.terms, recipe.instance.right, binding)
+        parts = [made, *made.args] if isinstance(made, Term) else []
+        return bool(parts) and not any(
+            isinstance(part, Term) and part not in site.term.args and self._is_rewritten(part, site.context)
+            for part in parts
+        )
+
+    def _is_rewritten(self, term: Term, context: Context) -> bool:
+        return bool(self.loader.constant(term, context) or self.loader.matches(term, context))
 
     def _heads(self, operand: Site | Value, context: Context) -> Heads:
         if isinstance(operand, Site):

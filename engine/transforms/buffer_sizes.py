@@ -29,7 +29,7 @@ class ArrayLengthFromBufferSizes(Transform):
             offset, stride = tails[root_of(term)]
             builder = TermBuilder(module.terms, origin=term)
             size = self.size(module, data, builder, access_path(term.args[0])[0])
-            return builder.binary(ops.DIV, builder.binary(ops.SUB, size, offset), stride)
+            return builder.binary(ops.DIV, builder.binary(ops.SUB, size, offset) if offset else size, stride)
 
         if tails:
             rewrite(module, change=length)
