@@ -114,7 +114,7 @@ def _is_as_left(value: Datum) -> bool:
     """Whether memory holds just what the last barrier left, as between the two of a `workgroupUniformLoad`."""
     if isinstance(value, tuple):
         return all(map(_is_as_left, value))
-    return value.form == "unknown" if isinstance(value, Elements) else bool(value.name == INPUT)
+    return value.form == "unknown" if isinstance(value, Elements) else isinstance(value, Sym) and value.name == INPUT
 
 
 def _is_negated(value: Datum) -> bool:

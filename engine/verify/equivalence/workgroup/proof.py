@@ -12,6 +12,7 @@ from ....ir import ops
 from ....semantics.algebra import Datum
 from ....semantics.symbolic import Sym
 from ..assumptions import of_proofs
+from ..byte_memory import BYTES
 from ..footprints import Footprint
 from ..problem import Problem
 from ..state import Path, Slot, State
@@ -124,7 +125,8 @@ class WorkgroupProof:
         stores = [access for run in (first, second) for access, _, _ in run.accesses if access.writes]
         for slot, steps, _, _, path in dict.fromkeys(stores):
             if slot.type.size and slot not in exchanged:
-                wanted, found = (values.read(slot.type, end[slot], steps) for end in (before, after))
+                whole = steps[:1] if slot.type is BYTES else steps  # Half a word is compared by its word.
+                wanted, found = (values.read(slot.type, end[slot], whole) for end in (before, after))
                 self._same(slot, wanted, found, path)
         for slot in (*inputs.histories.values(), inputs.history, inputs.strayed):
             self._same(slot, before[slot], after[slot], inputs.start)

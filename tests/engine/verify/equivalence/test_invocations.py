@@ -94,6 +94,7 @@ DIFFERENT = {
     "write through a pointer made in a loop": compute(
         "var x = 0u; for (var k = 0u; k < a[0]; k++) { let p = &x; *p += 1; } out[i] = «x‖0u»;"
     ),
+    "uniform load of another element": compute("tile[i] = i; out[i] = workgroupUniformLoad(&tile[«0‖1»]);"),
     "a difference that needs a long buffer": compute("out[i] = a[«3000‖3001»];"),
 }
 

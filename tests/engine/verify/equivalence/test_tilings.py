@@ -129,6 +129,17 @@ def test_what_only_looks_like_a_tiling_is_not_proved(name):
         prove(*Pair("64", *sides, []).sides())
 
 
+def test_halves_may_be_stored_through_a_view():
+    raw = "@group(1) @binding(0) var<storage, read_write> raw: buffer;"
+    store = "(*bufferView<array<f16>>(&raw, 0))[l] = f16(%s);"
+    pair = Pair("64", f"{raw} --- {store % 'a[63 - l]'}", f"{raw} {ROW} s[l] = a[l]; WAIT; {store % 's[63 - l]'}", [])
+    before, after = (f"enable f16; {side}" for side in pair.sides())
+
+    prove(before, after)
+    with pytest.raises(Unproved):
+        prove(before, after.replace("s[63 - l]", "s[l]"))
+
+
 def test_a_size_may_be_an_override_that_is_given_a_value():
     before = "override N = 64u; --- out[g.x] = a[w.x * N + N - 1 - l];"
     after = "override N = 64u; var<workgroup> s: array<f32, N>; --- s[l] = a[g.x]; WAIT; out[g.x] = s[N - 1 - l];"
