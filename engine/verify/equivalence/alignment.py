@@ -46,7 +46,7 @@ def alignments(problem: Problem) -> Iterator[Problem]:
     if problem.is_compiled:
         problem = with_members_rejoined(problem)
         problem = replace(problem, before=with_early_returns(problem.before), after=with_early_returns(problem.after))
-    first, second = ([v for v in side.usage.globals if v.space == "workgroup"] for side in problem.sides)
+    first, second = (side.workgroup_variables for side in problem.sides)
     read = [
         [v for v in found if v in side.usage.read] for found, side in zip((first, second), problem.sides, strict=True)
     ]

@@ -8,23 +8,23 @@ from ...semantics.symbolic import Sym
 from .cuts import extreme_of
 from .ranges import RESULTS, between
 
-Interval = tuple[int, int]
+_Ends = tuple[int, int]
 
-_ANY: Interval = (0, U32.highest)
+_ANY: _Ends = (0, U32.highest)
 
 
 class Bounds:
     def __init__(self) -> None:
-        self._known: dict[Sym, Interval] = {}
+        self._known: dict[Sym, _Ends] = {}
 
     def limit(self, unknown: Sym, least: int, most: int) -> None:
         self._known[unknown] = least, most
 
-    def of(self, term: Sym) -> Interval:
+    def of(self, term: Sym) -> _Ends:
         return self._known.get(term) or self._known.setdefault(term, self._worked_out(term))
 
     @recursive
-    def _worked_out(self, term: Sym) -> Interval:
+    def _worked_out(self, term: Sym) -> _Ends:
         if term.is_constant:
             return term.payload, term.payload
         if term.name == "select":

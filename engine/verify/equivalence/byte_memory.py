@@ -33,14 +33,10 @@ class ByteMemory:
         self.values = values
         self.u32 = values.u32
 
-    def plus(self, address: Sym, distance: int) -> Sym:
-        moved: Sym = self.u32.add(address, self.u32.const(distance))
-        return moved
-
     def child(self, type: Type, address: Sym, step: Step) -> Sym:
         """The address of a part of the `type` that is here."""
         if isinstance(step, int):
-            return self.plus(address, child_offset(type, step))
+            return self.values.plus(address, child_offset(type, step))
         moved: Sym = self.u32.add(address, self.u32.mul(step, self.u32.const(child_offset(type, 1))))
         return moved
 
@@ -66,7 +62,7 @@ class ByteMemory:
 
     def places(self, scalar: Type, address: Sym) -> list[tuple[Sym, ...]]:
         """One for each word that it touches."""
-        return [self.place(scalar, self.plus(address, start)) for start in range(0, scalar.size, WORD)]
+        return [self.place(scalar, self.values.plus(address, start)) for start in range(0, scalar.size, WORD)]
 
     def _cast(self, value: Datum, source: Type, result: Type) -> Datum:
         return meaning(self.values, ops.BITCAST, (source,), result)(value)

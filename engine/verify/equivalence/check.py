@@ -16,7 +16,7 @@ from . import assumptions, loops
 from .alignment import alignments, with_common_names
 from .boundary import beyond_proofs, interface_differences, lost_qualifier, unlike_arrays
 from .oracle import SolverNeeded
-from .problem import Problem, Side
+from .problem import Problem
 from .proof import ProofAttempt
 from .refutation import Counterexample, Search
 from .structure import differing_terms, without_choices
@@ -149,7 +149,7 @@ def _compare(problem: Problem, equal_terms: TermTest | None) -> Equivalence:
             if is_usual or isinstance(failure.at, Inst):
                 reasons.append(_explained(proof.problem, failure))
         else:
-            return _proved(problem, proof, proof.unroll)
+            return _proved(problem, proof)
         if not is_usual:
             spare += _hints(proof)
         elif found := search.from_hints(_hints(proof)):
@@ -174,7 +174,7 @@ def _at_once(problem: Problem, aligned: Problem, has_solver: bool) -> Equivalenc
         proof.run()
     except (Unproved, SolverNeeded):
         return None
-    return _proved(problem, proof, False)
+    return _proved(problem, proof)
 
 
 def _likely_in_step(problem: Problem, aligned: Sequence[Problem]) -> Sequence[Problem]:
@@ -185,9 +185,7 @@ def _likely_in_step(problem: Problem, aligned: Sequence[Problem]) -> Sequence[Pr
 
 
 def _is_tiled_anew(problem: Problem) -> bool:
-    first, second = (
-        sorted(shape(port.type) for port in side.ports if port.type.space == "workgroup") for side in problem.sides
-    )
+    first, second = (sorted(shape(variable.type) for variable in side.workgroup_variables) for side in problem.sides)
     return first != second
 
 
@@ -196,7 +194,7 @@ def _while_in_range(problem: Problem, aligned: Sequence[Problem], found: Counter
     for proof in loops.early_attempts(aligned[0]) if aligned and assumptions.CLAMPED in found.assumptions else ():
         with suppress(Unproved):
             proof.run()
-            return _proved(problem, proof, False)
+            return _proved(problem, proof)
     return None
 
 
@@ -217,8 +215,9 @@ def _by_workgroups(problem: Problem, search: Search | None, reasons: list[str]) 
     return Equivalence("equivalent", "proved for a whole workgroup", assumptions=proof.assumptions())
 
 
-def _proved(problem: Problem, proof: ProofAttempt, unroll: bool) -> Equivalence:
-    manner = "" if not problem.before.loops else ", with loops unrolled" if unroll else ", by induction over loops"
+def _proved(problem: Problem, proof: ProofAttempt) -> Equivalence:
+    loops_by = ", with loops unrolled" if proof.unroll else ", by induction over loops"
+    manner = loops_by if problem.before.loops else ""
     assumed = assumptions.of_proofs(problem, proof.has_indexes(), proof.recorder.counts_on_ends)
     assumed = assumptions.with_reassociation(assumed) if proof.has_reassociated() else assumed
     return Equivalence("equivalent", f"proved by symbolic execution{manner}", assumptions=tuple(assumed))
@@ -267,9 +266,6 @@ def _hints(proof: ProofAttempt) -> list[Hints]:
 
 
 def _explained(problem: Problem, failure: Unproved) -> str:
-    side: Side = problem.before if failure.first_side else problem.after
+    side = problem.before if failure.first_side else problem.after
     span = Positions(side.module).of(failure.at) if isinstance(failure.at, Inst) else failure.at
-    if span is None:
-        return str(failure)
-    place = side.module.source.note("", span)
-    return f"{failure} (see {place.file}:{place.line}:{place.column})"
+    return f"{failure}{side.see(span)}"

@@ -7,6 +7,8 @@ call whose result goes unused may come, go or move.
 
 from __future__ import annotations
 
+from itertools import filterfalse
+
 from ...semantics.algebra import Datum
 from .cuts import likeness
 from .inputs import Inputs
@@ -48,7 +50,4 @@ class Collectives:
 
 def _key(inputs: Inputs, call: Collective) -> Collective:
     """A condition that holds for all invocations or for none does not change who takes part."""
-    path = inputs.start
-    for condition in call.path.conditions():
-        path = path if inputs.is_uniform(condition) else path.under(condition)
-    return call._replace(path=path)
+    return call._replace(path=inputs.start.under_all(filterfalse(inputs.is_uniform, call.path.conditions())))

@@ -12,8 +12,8 @@ from ...recursion import recursive
 from ...semantics.algebra import Datum, map_scalars
 from ...semantics.symbolic import INPUT, Sym
 from .cuts import likeness
-from .executor import Executor, Exits
-from .guides import Follower, Recorder, Scope, is_test, site_of
+from .executor import Executor, Exits, is_test
+from .guides import Follower, Recorder, Scope, site_of
 from .oracle import Oracle
 from .state import Path, Pointer, State
 from .symbolic_values import Elements, Unproved

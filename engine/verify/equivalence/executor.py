@@ -244,7 +244,7 @@ class Executor:
             with self.guided_by(Guide()):
                 if not self._unrolled(loop, state):
                     return None
-        tests = [inst for block in loop.blocks for inst in block if isinstance(inst, Branch) or inst.op is ops.BREAK_IF]
+        tests = [inst for block in loop.blocks for inst in block if is_test(inst)]
         total = Exits()
         current: State | None = State(state.path, dict(state.slots))
         calls = self.calls
@@ -290,6 +290,10 @@ class Executor:
 
     def forget(self, state: State, slots: Sequence[Slot]) -> State:
         return State(state.path, {**state.slots, **{slot: self.values.fresh(slot.type) for slot in slots}})
+
+
+def is_test(inst: Inst) -> bool:
+    return isinstance(inst, Branch) or inst.op is ops.BREAK_IF
 
 
 _STATEMENTS = frozenset(

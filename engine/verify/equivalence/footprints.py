@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
+from ...ir import Inst
 from ...ir.types import Array, Struct, Type, child_count
 from ...recursion import recursive
 from ...semantics.symbolic import Sym
 from .byte_memory import BYTES
 from .oracle import Oracle
 from .state import Access, Slot
-from .symbolic_values import Step, child_type
+from .symbolic_values import Step, Unproved, child_type
 
 
 class Footprint:
@@ -66,8 +67,13 @@ class Footprint:
             pairs = [*zip(access.steps, other.steps, strict=False), (access.epoch, other.epoch)]
             if len(other.steps) <= len(access.steps) and all(a == b for a, b in pairs if isinstance(a, int)):
                 same = [values.same(a, b) for a, b in pairs if isinstance(a, Sym)]
-                ways.append(values.all([*other.path.conditions(other.path.common(access.path)), *same]))
+                ways.append(values.all([*other.path.beyond(access.path), *same]))
         return self.oracle.prove(values.any(ways), access.path)
+
+
+def could_race(access: Access, inst: Inst) -> Unproved:
+    kind = "store to" if access.writes else "load of"
+    return Unproved(f"a {kind} '{access.slot.name}' that the first side may not make could race", inst)
 
 
 def _as_strong(access: Access, others: Iterable[Access]) -> list[Access]:

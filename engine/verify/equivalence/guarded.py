@@ -164,13 +164,13 @@ class GuardedOperations(Operations):
         """Words do not show the indices that they were found by, but their address does: see `_guard`."""
         if self.is_first or not self.is_partial or not (type.lanes or isinstance(type, Atomic)):
             return address
-        words = [self.inputs.bytes.plus(address, at) for at in range(0, type.size, WORD)]
+        words = [self.values.plus(address, at) for at in range(0, type.size, WORD)]
         if any((slot, word) in self.inputs.reached for word in words):
             return address
         for number, word in enumerate(words):
             if found := self.inputs.unclamped.get((slot, word)):
                 self.needs += [Need(self.values.u32.lt(*pair), "an index is in range", pair) for pair in found.indices]
-                return self.inputs.bytes.plus(found.address, -WORD * number)
+                return self.values.plus(found.address, -WORD * number)
         return address
 
     def _step(self, type: Type, index: Sym, length: Callable[[], Sym], array: str = "") -> tuple[Step, Sym]:

@@ -12,12 +12,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from ...diagnostics import Span
-from ...ir import Branch, Inst, Loop, ops
+from ...ir import Inst, Loop, ops
 from ...semantics.algebra import Datum, map_scalars, scalars_of
 from ...semantics.symbolic import Sym
 from .collectives import Collectives
 from .cuts import likeness
-from .executor import Executor, Exits, Guide
+from .executor import Executor, Exits, Guide, is_test
 from .invariant_search import InvariantSearch
 from .invariants import Induction, Rounds
 from .oracle import Oracle
@@ -38,10 +38,6 @@ class Scope:
     expressions: dict[object, dict[Datum, None]] = field(default_factory=lambda: defaultdict(dict))
     loops: list[tuple[Loop, tuple[Span | int | None, ...], Rounds, Scope]] = field(default_factory=list)
     collectives: Collectives = field(default_factory=Collectives)
-
-
-def is_test(inst: Inst) -> bool:
-    return isinstance(inst, Branch) or inst.op is ops.BREAK_IF
 
 
 def site_of(executor: Executor, inst: Inst, values: list[Datum], by_position: bool) -> object:

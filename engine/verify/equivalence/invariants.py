@@ -162,9 +162,8 @@ class Induction:
         for test in counter.tests():
             if test.name == "lt" and test.args[0] is head and (limit := test.args[1]).is_constant:
                 last = limit.payload - 1 - (limit.payload - 1 - counter.entry.payload) % step
-                yield from [values.any([values.not_(test), integers.le(head, integers.const(last))])] * (
-                    last >= counter.entry.payload
-                )
+                if last >= counter.entry.payload:
+                    yield values.implies(test, integers.le(head, integers.const(last)))
 
     def _proved(self, counter: Counter, depth: Depth) -> Sequence[Fact]:
         head = counter.head

@@ -28,7 +28,5 @@ def compare_as_written(problem: Problem, equal_terms: TermTest | None) -> Equiva
     shared, taken = {liberty.assumption for liberty in liberties_of(problem.before)}, liberties_of(problem.after)
     for assumption, span, _ in taken:
         if assumption not in shared:
-            at = span and problem.after.module.source.note("", span)
-            place = f" (see {at.file}:{at.line}:{at.column})" if at else ""
-            return Equivalence("unknown", f"it was proved only if {assumption}{place}")
+            return Equivalence("unknown", f"it was proved only if {assumption}{problem.after.see(span)}")
     return replace(result, assumptions=tuple(dict.fromkeys([*result.assumptions, *(one.assumption for one in taken)])))

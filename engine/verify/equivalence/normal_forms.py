@@ -57,7 +57,7 @@ class NormalValues(Values):
             return self.all([test, yes])
         if yes is self.false:
             return self.all([self.not_(test), no])
-        return self.any([self.not_(test), yes]) if no is self.true else None
+        return self.implies(test, yes) if no is self.true else None
 
     def _extreme(self, name: str, a: Sym, b: Sym) -> Sym:
         for whole, part in ((a, b), (b, a)):

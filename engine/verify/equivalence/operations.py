@@ -331,8 +331,7 @@ class Operations:
 
     def _opaque(self, op: Op, type: Type, args: Sequence[Datum], writable: bool) -> Datum:
         """An operation of a texture or of a back end, with no effect but on what its first argument names."""
-        if any(isinstance(arg, Pointer) and not arg.slot.key for arg in args):
-            raise Unproved(f"proofs do not cover '{op}' on a local variable")
+        _refuse_local_pointers(op, args)
         if not (op.effects and writable):
             if op.effects & ~ops.READS:
                 return self._event(op, type, args)
@@ -382,8 +381,7 @@ class Operations:
 
     def _event(self, op: Op, type: Type, args: Sequence[Datum]) -> Datum:
         inputs, values, state = self.inputs, self.values, self.state
-        if any(isinstance(arg, Pointer) and not arg.slot.key for arg in args):
-            raise Unproved(f"proofs do not cover '{op}' on a local variable")
+        _refuse_local_pointers(op, args)
         shared = self.shared if is_barrier(op) else []
         seen = [tuple(values.probe(state[slot])) for slot in shared]
         history = inputs.function(f"after {op}", U32, [state[inputs.history], *args, *seen])
@@ -403,3 +401,8 @@ class Operations:
         loaded = self._read(type, pointer)
         self._event(_BARRIER, VOID, [])
         return loaded
+
+
+def _refuse_local_pointers(op: Op, args: Sequence[Datum]) -> None:
+    if any(isinstance(arg, Pointer) and not arg.slot.key for arg in args):
+        raise Unproved(f"proofs do not cover '{op}' on a local variable")

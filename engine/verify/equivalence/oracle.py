@@ -208,8 +208,7 @@ class Oracle:
     def as_seen_from(self, path: Path, fact: Fact) -> Sym:
         """A condition that holds on the path."""
         values, (where, holds) = self.values, fact
-        premises = where.conditions(where.common(path)) if where else []
-        return values.any([values.not_(values.all(premises)), holds])
+        return values.implies(values.all(where.beyond(path) if where else []), holds)
 
     def _ask(self, goal: Sym, kept: Kept, context: Sequence[Sym]) -> bool:
         """Asks with a variable in place of each term that is not kept."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...ir import Loop
 from ...ir.types import child_count
 from ...recursion import recursive
-from ...semantics.algebra import Datum
+from ...semantics.algebra import Datum, scalars_of
 from ...semantics.symbolic import COMMUTATIVE, Sym
 from .executor import Executor, Guide
 from .invariants import Rounds
@@ -37,28 +37,23 @@ class _Partner(NamedTuple):
 
 
 @recursive
-def _parts(value: Datum) -> list[Datum]:
-    return [part for inner in value for part in _parts(inner)] if isinstance(value, tuple) else [value]
-
-
-@recursive
 def _from_parts(like: Datum, parts: Iterator[Datum]) -> Datum:
     return tuple([_from_parts(inner, parts) for inner in like]) if isinstance(like, tuple) else next(parts)
 
 
 def _by_place(
-    slots: list[Slot], values: State | dict[Slot, Datum], split: Callable[[Datum], list[Datum]] = _parts
+    slots: list[Slot], values: State | dict[Slot, Datum], split: Callable[[Datum], list[Datum]] = scalars_of
 ) -> dict[Place, Datum]:
     return {(slot, at): part for slot in slots for at, part in enumerate(split(values[slot]))}
 
 
 def _with_elements(values: Values, value: Datum) -> list[Datum]:
     """Its parts, and then those of the short arrays among them."""
-    parts = _parts(value)
+    parts = scalars_of(value)
     for part in parts:
         count = child_count(part.type) if isinstance(part, Elements) and len(parts) < _MOST_PARTS else None
         for index in range(count) if count and count <= _SHORT_ARRAY else ():
-            parts += _parts(values.part(part.type, part, values.u32.const(index)))
+            parts += scalars_of(values.part(part.type, part, values.u32.const(index)))
     return parts
 
 
@@ -92,7 +87,7 @@ class Pairing:
         self.may_be_undefined = executor.operations.problem.after.has_undefined
         self.slots = executor.changed_by(loop, entry)
         theirs = list(rounds.entry)
-        split = partial(_with_elements, self.values) if executor.operations.problem.is_folded else _parts
+        split = partial(_with_elements, self.values) if executor.operations.problem.is_folded else scalars_of
         self._starts, heads, afters = (
             _by_place(theirs, values, split) for values in (rounds.entry, rounds.head, rounds.again or rounds.head)
         )
@@ -118,7 +113,7 @@ class Pairing:
     def _counters(self, number: Sym) -> Iterator[tuple[Place, _Partner]]:
         u32 = self.values.u32
         for slot in self.slots:
-            lanes = _parts(self.entry[slot])
+            lanes = scalars_of(self.entry[slot])
             starts = tuple(lane.payload if form_of(lane) == "u32" else None for lane in lanes)
             for at, step in enumerate(_COUNTERS.get(starts, ())):
                 head = u32.add(lanes[at], u32.mul(number, u32.const(step)))
@@ -174,7 +169,8 @@ class Pairing:
             if self.may_be_undefined:
                 state.slots[slot] = undefined.new(slot.type)
             parts = (
-                next((one.head for one in self.choices[slot, at]), part) for at, part in enumerate(_parts(state[slot]))
+                next((one.head for one in self.choices[slot, at]), part)
+                for at, part in enumerate(scalars_of(state[slot]))
             )
             state.slots[slot] = _from_parts(state[slot], parts)
         return state

@@ -15,6 +15,7 @@ from ...ir.types import I32, U32
 from ...semantics.symbolic import Sym, Symbolic
 from .bounds import Bounds
 from .cuts import extreme_of
+from .ranges import as_signed
 
 Monomial = tuple[Sym, ...]
 """Factors that are no polynomials themselves, the oldest first. That of the constant has none."""
@@ -42,10 +43,6 @@ def _times(polynomial: Polynomial, factor: int) -> list[tuple[Monomial, int]]:
 
 def _factors(*polynomials: Polynomial) -> set[Sym]:
     return {factor for polynomial in polynomials for monomial in polynomial for factor in monomial}
-
-
-def _signed(coefficient: int) -> int:
-    return coefficient - (1 << U32.width) if coefficient > I32.highest else coefficient
 
 
 def _constant_operand(term: Sym, name: str) -> int | None:
@@ -140,7 +137,7 @@ class Polynomials:
         for monomial, coefficient in self.of(dividend).items():
             if size and Counter(factors) <= Counter(monomial):
                 rest = tuple((Counter(monomial) - Counter(factors)).elements())
-                form[rest] = (_signed(coefficient) // _signed(size)) & U32.mask
+                form[rest] = (as_signed(coefficient) // as_signed(size)) & U32.mask
         result = self._spelled(form)
         return result if self.apply("mul", (result, divisor)) is dividend else None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...analysis.uses import instructions_of, reachable, values_of
+from ...diagnostics import Span
 from ...interpreter.ports import Port, global_port, input_ports, override_port, shape
 from ...interpreter.world import least_size
 from ...ir import Block, Const, Function, Global, Inst, Loop, Module, Node, Override, Value, ops
@@ -39,6 +40,10 @@ class Side:
     def usage(self) -> Usage:
         return Usage(self.functions)
 
+    @property
+    def workgroup_variables(self) -> list[Global]:
+        return [variable for variable in self.usage.globals if variable.space == "workgroup"]
+
     @cached_property
     def ports(self) -> list[Port]:
         """Its inputs, the variables that it uses, and the module's overrides."""
@@ -55,6 +60,11 @@ class Side:
             if isinstance(root, Global) and global_port(root).key == port.key
         ]
         return max([least_size(port.type.store), *views])
+
+    def see(self, span: Span | None) -> str:
+        """What a reason ends in, to point there."""
+        at = span and self.module.source.note("", span)
+        return f" (see {at.file}:{at.line}:{at.column})" if at else ""
 
     def copy(self) -> Side:
         module = clone(self.module)
@@ -181,6 +191,5 @@ class Problem:
     def unseen_workgroup_memory(self) -> set[str]:
         """The workgroup variables that one side never reads. What is stored there need not agree."""
         before, after = ({global_port(found).key for found in side.usage.read} for side in self.sides)
-        variables = [*self.before.usage.globals, *self.after.usage.globals]
-        keys = {global_port(variable).key for variable in variables if variable.space == "workgroup"}
+        keys = {global_port(variable).key for side in self.sides for variable in side.workgroup_variables}
         return keys - (before & after) if self.before.function.stage else set()

@@ -12,7 +12,7 @@ from ...semantics.symbolic import Sym
 from .byte_memory import WORD
 from .compiled import CompiledFollower
 from .executor import Executor, Guide
-from .footprints import Footprint
+from .footprints import Footprint, could_race
 from .guarded import GuardedOperations
 from .guides import Follower, Recorder
 from .inputs import Inputs
@@ -76,7 +76,7 @@ class ProofAttempt:
         if before and after:
             if wanted.keys() != found.keys() or any(form_of(wanted[key]) != form_of(found[key]) for key in wanted):
                 raise Unproved("the two sides have different outputs")
-            path = after.path.under_all(before.path.conditions(before.path.common(after.path)))
+            path = after.path.under_all(before.path.beyond(after.path))
             kept = path.under(self.values.not_(before[inputs.discarded]))
             # A store that nothing reads may go, though it may be out of range.
             if problem.transformed:
@@ -109,12 +109,8 @@ class ProofAttempt:
             return
         for side, other in (problem.sides, problem.sides[::-1]):
             theirs = {port.key for port in other.ports}
-            for variable in side.usage.globals:
-                if (
-                    variable.space == "workgroup"
-                    and variable in side.usage.read
-                    and global_port(variable).key not in theirs
-                ):
+            for variable in side.workgroup_variables:
+                if variable in side.usage.read and global_port(variable).key not in theirs:
                     message = f"the workgroup variable '{variable.name}' has no counterpart"
                     raise Unproved(message, variable.span, side is problem.before)
 
@@ -165,8 +161,7 @@ class ProofAttempt:
             # The caller of a function that is no entry point may write anything.
             may_race = access.slot in written or not self.problem.after.function.stage
             if may_race and not is_covered(access):
-                kind = "store to" if access.writes else "load of"
-                raise Unproved(f"a {kind} '{access.slot.name}' that the first side may not make could race", inst)
+                raise could_race(access, inst)
 
     def _execute(self, side: Side, operations: Operations, guide: Guide) -> tuple[State | None, dict[str, Datum]]:
         function = side.function
@@ -186,9 +181,9 @@ class ProofAttempt:
         try:
             self.oracle.adopt(wanted, found, path, final=True)
         except Unproved:
-            why = "the solver gave up on" if self.oracle.gave_up else "no proof was found for"
+            failure = Unproved.about(name, self.follower.first_doubt, self.oracle.gave_up)
             self._look_in_range(wanted, found, path)
-            raise Unproved(f"{why} {name if ' ' in name else repr(name)}", self.follower.first_doubt) from None
+            raise failure from None
 
     def _look_in_range(self, wanted: Datum, found: Datum, path: Path) -> None:
         """Asks again for a refutation that can be replayed: a small dispatch, and no index out of range."""
@@ -199,7 +194,7 @@ class ProofAttempt:
         given += [values.u32.lt(lane, values.u32.const(_FEW_WORKGROUPS)) for lane in self.inputs.workgroup_id()]
         needs = [(where, holds) for (where, _), granted in self.recorder.granted.items() for holds in granted]
         needs += [(where, need.holds) for need, where, _ in self.follower.needs]
-        given += [values.any([values.not_(values.all(where.conditions())), holds]) for where, holds in needs]
+        given += [values.implies(values.all(where.conditions()), holds) for where, holds in needs]
         self.oracle.whole(values.same(tuple(values.probe(wanted)), tuple(values.probe(found))), path, given)
 
 

@@ -86,6 +86,10 @@ def limits(signed: bool) -> tuple[int, int]:
     return (-_HALF, _HALF - 1) if signed else (0, _WRAP - 1)
 
 
+def as_signed(bits: int) -> int:
+    return (bits + _HALF) % _WRAP - _HALF
+
+
 def _lowest_bit(number: int) -> int:
     number |= _WRAP
     return number & -number
@@ -106,7 +110,7 @@ def _negate(signed: bool, a: Interval) -> Interval:
 
 def _multiply(signed: bool, a: Interval, b: Interval) -> Interval:
     # Ends near zero give the smallest products.
-    xs, ys = ((low, low + one.span) for one in (a, b) for low in [(one.low + _HALF) % _WRAP - _HALF])
+    xs, ys = ((low, low + one.span) for one in (a, b) for low in [as_signed(one.low)])
     stride = _lowest_bit(xs[0] * b.stride | ys[0] * a.stride | a.stride * b.stride)
     return _hull([x * y for x in xs for y in ys], stride)
 

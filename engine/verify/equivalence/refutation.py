@@ -62,7 +62,7 @@ class Counterexample:
         statements = [("before", self.before), ("after", self.after)]
         if self.race:
             statements = [(f"{one.local_id} {one.verb}", one.statement) for one in (self.race.first, self.race.second)]
-        places = [f"{who}: {at.file}:{at.line}:{at.column}: {at.source_line.strip()}" for who, at in statements if at]
+        places = [f"{who}: {at.place}{at.source_line.strip()}" for who, at in statements if at]
         return "\n  ".join([self.message, *places, *(f"with {line}" for line in self.summary)])
 
 

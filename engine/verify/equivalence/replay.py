@@ -101,7 +101,7 @@ def _compared(problem: Problem, trial: Trial, manner: Manner) -> Finding | None:
     # Wherever a guard sends an index that is out of range, it may meet another.
     may_meet = problem.is_compiled and first.world.out_of_range
     if not may_meet and (race := race_in(second)) and not race_in(first):
-        message = f"only after is there a data race: {race}"
+        message = f"{_NEW_RACE}: {race}"
         return Finding(Parting("race", message), first.where, out_of_range, race, is_seen=bool(found))
     if not (found := (_beyond_leeway if has_leeway else _unexcused)(first, second, found)):
         return None

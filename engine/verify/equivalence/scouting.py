@@ -38,7 +38,7 @@ class _Scout(Behaviour):
 
     def _stir(self) -> None:
         machine = self.machine
-        variables = [v for v in self.side.usage.globals if v.space == "workgroup" and v in self.side.usage.read]
+        variables = [v for v in self.side.workgroup_variables if v in self.side.usage.read]
         nobody = Invocation(self.world, machine.variable, 0)
         memories = [machine.variable(nobody, variable).memory for variable in variables]
         for memory in memories:

@@ -13,7 +13,7 @@ from ...semantics.algebra import FLOAT_KINDS
 from ...semantics.concrete import CONCRETE
 from ...semantics.symbolic import CONSTANT, INPUT, Sym
 from .cuts import extreme_of, uncast
-from .ranges import ANY, RESULTS, WORDS, Interval, between, limits, single
+from .ranges import ANY, RESULTS, WORDS, Interval, as_signed, between, limits, single
 from .symbolic_values import Values
 
 _LEVELS = 24
@@ -283,7 +283,7 @@ class Situation:
     def _moved(self, term: Sym, signed: bool, levels: int) -> Iterator[tuple[Sym, int]]:
         """The pair for which `term` is `other + step`, if that does not wrap round."""
         if term.name in ("add", "sub") and term.args[1].name == CONSTANT:
-            other, step = term.args[0], single(term.args[1].payload).seen(True).low * (1 if term.name == "add" else -1)
+            other, step = term.args[0], as_signed(term.args[1].payload) * (1 if term.name == "add" else -1)
             (low, high), known = limits(signed), self.interval(other, levels).seen(signed)
             if low <= known.low + step and known.high + step <= high:
                 yield other, step

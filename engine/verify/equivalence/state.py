@@ -54,6 +54,10 @@ class Path:
             first = first.parent
         return first
 
+    def beyond(self, other: Path) -> list[Sym]:
+        """Its conditions from where the two part."""
+        return self.conditions(self.common(other))
+
     def implies(self, other: Path) -> bool:
         return self.common(other) is other
 

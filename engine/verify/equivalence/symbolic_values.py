@@ -11,7 +11,7 @@ from ...ir import Inst
 from ...ir.terms import child_data, zero_data
 from ...ir.types import Array, Atomic, Struct, Type, child_count, child_offset
 from ...recursion import recursive
-from ...semantics.algebra import Datum
+from ...semantics.algebra import Datum, scalars_of
 from ...semantics.symbolic import INPUT, Sym, Symbolic, subterms
 from .polynomials import OPERATIONS, Polynomials
 
@@ -21,6 +21,8 @@ Step = int | Sym
 
 
 _SIGNLESS = frozenset({"add", "sub", "mul", "neg", "shl"})
+FRESH = "fresh "
+"""Starts the label of what `Values.fresh` makes, before its number."""
 
 
 class Unproved(Exception):
@@ -30,6 +32,12 @@ class Unproved(Exception):
         super().__init__(message)
         self.at = at
         self.first_side = first_side
+
+    @staticmethod
+    def about(name: str, at: Span | None = None, gave_up: bool = False) -> Unproved:
+        """That a variable or an output is the same. A `name` of several words describes it."""
+        why = "the solver gave up on" if gave_up else "no proof was found for"
+        return Unproved(f"{why} {name if ' ' in name else repr(name)}", at)
 
 
 class Address(NamedTuple):
@@ -125,14 +133,20 @@ class Values(Symbolic):
         offsets = [address.offset + child_offset(type, k) for k in range(child_count(type) or 0)]
         return tuple(self.unknown(type.child(k), address._replace(offset=at), args) for k, at in enumerate(offsets))
 
-    def fresh(self, type: Type) -> Datum:
+    def fresh(self, type: Type, args: tuple[Sym, ...] = ()) -> Datum:
         self.unknowns += 1
-        return self.unknown(type, Address(f"fresh {self.unknowns}"))
+        return self.unknown(type, Address(f"{FRESH}{self.unknowns}"), args)
 
     def depends_on_fresh(self, term: Sym, since: int) -> bool:
         """Whether it mentions a value that `fresh` made after the first `since`."""
-        keys = (self.addresses[part.payload].key for part in subterms([term]) if part.payload in self.addresses)
-        return any(key.startswith("fresh ") and int(key.split()[1]) > since for key in keys)
+        return any(is_fresh(part) and int(part.payload.split()[1]) > since for part in subterms([term]))
+
+    def implies(self, premise: Sym, conclusion: Sym) -> Sym:
+        return self.any([self.not_(premise), conclusion])
+
+    def plus(self, term: Sym, number: int) -> Sym:
+        """Of a u32."""
+        return self.apply("add", "u32", (term, self.u32.const(number)))
 
     @recursive
     def merge(self, condition: Sym, yes: Datum, no: Datum) -> Datum:
@@ -278,14 +292,14 @@ def form_of(value: Datum) -> object:
     return value if isinstance(value, int) else ("pointer", form_of(value.steps))
 
 
-@recursive
 def scalars(value: Datum) -> list[Sym]:
     """Every scalar of a value that holds no array."""
-    if isinstance(value, Elements):
+    found = scalars_of(value)
+    if any(isinstance(part, Elements) for part in found):
         raise Unproved("proofs do not cover a whole array as the argument of an unknown operation")
-    return [scalar for part in value for scalar in scalars(part)] if isinstance(value, tuple) else [value]
+    return found
 
 
 def is_fresh(term: Sym) -> bool:
     """Whether `Values.fresh` made it."""
-    return term.name == INPUT and term.payload.startswith("fresh ")
+    return term.name == INPUT and term.payload.startswith(FRESH)

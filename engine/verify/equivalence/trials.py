@@ -100,7 +100,7 @@ class Demands:
         self.in_bytes, self.is_compiled = problem.in_bytes, problem.is_compiled
         ports = [port for side in problem.sides for port in side.ports]
         for port in ports:
-            self.types.setdefault(port.key, []).append(_stored(port))
+            self.types.setdefault(port.key, []).append(port.type.store)
         builtins = [port.builtin or "" for port in ports]
         self.has_workgroups = any(name.startswith(("global_", "workgroup_", "num_workgroups")) for name in builtins)
         self.has_subgroups = any("subgroup" in name for name in builtins) or any(
@@ -114,10 +114,6 @@ class Demands:
         tails = [(least_size(type), stride) for type in types if (stride := tail_stride(type))]
         sizes = range(size + -size % 4, size + 4 + math.lcm(4, *(stride for _, stride in tails)), 4)
         return next((n for n in sizes if all((n - least) % stride == 0 for least, stride in tails)), sizes[0])
-
-
-def _stored(port: Port) -> Type:
-    return port.type.store
 
 
 @dataclass
@@ -193,7 +189,7 @@ class Trial:
         self.longest_run = max(self.longest_run, steps)
         for key, (port, place) in machine.resources.items():
             size = machine.world.reach.get(place.memory, 0) if isinstance(place, Place) else 0
-            if size and len(place.memory.data) < size <= _LONGEST_ARRAY * tail_stride(_stored(port)):
+            if size and len(place.memory.data) < size <= _LONGEST_ARRAY * tail_stride(port.type.store):
                 self.reach[key] = max(self.reach.get(key, 0), size)
 
     def lengthened(self, spare: int = 1) -> Trial:
@@ -251,7 +247,7 @@ class Trial:
 
     def _bytes(self, port: Port, key: str) -> bytes:
         if key not in self.data:
-            random, hints, type = Random(f"{self.seed} {key}"), self.hints.get(key, {}), _stored(port)
+            random, hints, type = Random(f"{self.seed} {key}"), self.hints.get(key, {}), port.type.store
             size = least_size(type)
             if stride := tail_stride(type):
                 length = self.hinted(f"length of {key}")

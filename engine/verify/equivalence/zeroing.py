@@ -20,7 +20,7 @@ _BARRIER, _ATOMIC_STORE = ops.BUILTINS["workgroupBarrier"], ops.BUILTINS["atomic
 
 def unwritten_memory(problem: Problem) -> Iterator[Unproved]:
     """Where the second side may read workgroup memory that is undefined, though the first side's is not."""
-    first, second = ([v for v in side.usage.globals if v.space == "workgroup"] for side in problem.sides)
+    first, second = (side.workgroup_variables for side in problem.sides)
     undefined = [variable for variable in second if variable.starts_undefined]
     if undefined and not (problem.before.module.is_partial and all(variable.starts_undefined for variable in first)):
         unseen = written_first(problem.after)

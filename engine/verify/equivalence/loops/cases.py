@@ -143,7 +143,7 @@ class Cases(Facts):
                 if value[high] - value[low] > MOST_UNFOLDED or value[high] - value[lowest] > 2 * MOST_UNFOLDED:
                     lowest = high
                     continue
-                chain = [solutions.plus(lowest, more) for more in range(value[high] - value[lowest] + 1)]
+                chain = [values.plus(lowest, more) for more in range(value[high] - value[lowest] + 1)]
                 case += [u32.eq(high, chain[-1]), u32.le(lowest, chain[-1])]
                 later |= {(run, number): previous for previous, number in pairwise(chain)}
                 related = self._renumbered(related, run, high, chain[-1])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ....ir.types import U32
 from ....semantics.symbolic import Sym, subterms
+from ..ranges import WORDS
 from .cases import Cases
 from .recurrences import Course, Recurrence, place_in
 from .strides import comparisons, round_of, signed, stride_of
@@ -55,7 +56,7 @@ class ClosedForms:
         after = solutions.normal(one.after)
         if after is one.head or after is solutions.normal(one.first):
             return one.first
-        if one.head.kind not in ("u32", "i32") or not course.is_numbered:
+        if one.head.kind not in WORDS or not course.is_numbered:
             return None
         step = u32.sub(values.unsigned(after), values.unsigned(one.head))
         growth = stride_of(solutions, step, course)
@@ -64,7 +65,7 @@ class ClosedForms:
         number = course.round
         mean = u32.add(
             solutions.in_round(step, course, u32.const(0)),
-            u32.mul(solutions.plus(number, -1), u32.const(growth.payload // 2)),
+            u32.mul(values.plus(number, -1), u32.const(growth.payload // 2)),
         )
         form = u32.add(values.unsigned(one.first), u32.mul(mean, number))
         return solutions.as_kind(form, one.head.kind)
@@ -77,7 +78,7 @@ class ClosedForms:
         solved = [one for one in course.recurrences if one not in solutions.unsolved(course)]
         for one, form in [(one, solutions.normal(one.head)) for one in solved]:
             solutions.define(one.head, values.substitute(form, {course.round: count}))
-        solutions.add(Recurrence(course, "", count, values.u32.const(0), solutions.plus(count, 1)))
+        solutions.add(Recurrence(course, "", count, values.u32.const(0), values.plus(count, 1)))
 
     def _solve_count(self, course: Course) -> bool:
         """Proves how soon the loop ends, or else that its test repeats as the round's number wraps, if it can."""
@@ -95,19 +96,19 @@ class ClosedForms:
         meetings = dict(self._meetings(course, goes_on))
         exact = [meeting for meeting, step in meetings.items() if is_counted and (step == 1 or meeting.is_constant)]
         for meeting in exact:
-            guesses = [meeting, solutions.plus(meeting, 1)]
+            guesses = [meeting, values.plus(meeting, 1)]
             for last in (*guesses, *(values.merge(stops(zero), zero, guess) for guess in guesses)):
-                if cases.holds(values.all([stops(last), cases.implies(u32.lt(course.round, last), goes_on)]), given):
+                if cases.holds(values.all([stops(last), values.implies(u32.lt(course.round, last), goes_on)]), given):
                     solutions.define(course.last, last)
                     solutions.define(course.hangs, values.false)
                     cases.counted.add(course)
                     return True
         for meeting, step in meetings.items():
-            most, guesses = u32.const(U32.highest // step), [zero, meeting, solutions.plus(meeting, 1)]
+            most, guesses = u32.const(U32.highest // step), [zero, meeting, values.plus(meeting, 1)]
             if cases.holds(values.any(values.all([stops(guess), u32.le(guess, most)]) for guess in guesses), given):
                 at_last = solutions.in_round(goes_on, course, course.last)
                 ends = values.all([values.not_(at_last), u32.le(course.last, most)])
-                cases.proved[course] = cases.implies(values.all(given), ends)
+                cases.proved[course] = values.implies(values.all(given), ends)
                 solutions.define(course.hangs, values.false)
                 cases.counted.update([course] if is_counted else [])
                 return True
@@ -188,7 +189,7 @@ class ClosedForms:
         for one in solutions.unsolved(course):
             after = solutions.normal(one.after)
             if one not in read or not solutions.unknowns_of(after, course):
-                form = solutions.in_round(after, course, solutions.plus(course.round, -1))
+                form = solutions.in_round(after, course, values.plus(course.round, -1))
                 if solutions.in_round(form, course, u32.const(0)) is not solutions.normal(one.first):
                     form = values.merge(u32.eq(course.round, u32.const(0)), one.first, form)
                 solutions.define(one.head, form)

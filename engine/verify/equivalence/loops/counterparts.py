@@ -46,7 +46,7 @@ class Counterparts:
             if need.operands and (course := event.course) and not course.outer:
                 stride = stride_of(solutions, solutions.normal(need.operands[0]), course)
                 if stride is not None and stride.is_constant and stride.payload:
-                    granted = self.cases.implies(values.all(self._happens(event)), need.holds)
+                    granted = values.implies(values.all(self._happens(event)), need.holds)
                     beyond = u32.const(_MOST_WORDS // abs(signed(stride)) + 1)
                     facts += [solutions.in_round(granted, course, number) for number in (u32.const(0), beyond)]
         # A guess at a loop's variables could make any other untrue.
@@ -62,7 +62,7 @@ class Counterparts:
         if cases.holds(need.holds, given):
             return True
         granted = [
-            self._in(rounds, cases.implies(values.all(self._happens(where)), other.holds))
+            self._in(rounds, values.implies(values.all(self._happens(where)), other.holds))
             for other, where in self.first.needs
             if other.what == need.what and other.array in ("", need.array)
             for rounds in self._rounds(where, other.operands[:1], event, need.operands[:1])
@@ -110,7 +110,7 @@ class Counterparts:
                 stride = stride_of(solutions, index, course) if inner.isdisjoint(subterms([index])) else None
                 if stride is not None and stride is not zero:
                     numbers += [round_of(solutions, index, course, place) for key, place in places if key == array]
-            final = solutions.plus(self._in(around, course.last), -1)
+            final = self.values.plus(self._in(around, course.last), -1)
             for number in dict.fromkeys([*numbers, *self._paced(course, around, second.course), zero, final]):
                 yield from extended(around | {course.round: number})
 

@@ -74,9 +74,6 @@ class Facts:
     def continued(self, course: Course) -> list[Sym]:
         return [*self.entered(course), self.values.u32.lt(course.round, course.last), course.goes_on]
 
-    def implies(self, premise: Sym, conclusion: Sym) -> Sym:
-        return self.values.any([self.values.not_(premise), conclusion])
-
     def holds(self, goal: Sym, given: Iterable[Sym]) -> bool:
         goal = self.solutions.normal(goal)
         return goal is self.values.true or self._ask(goal, self.path(given, [goal])).status == "impossible"
@@ -110,7 +107,7 @@ class Facts:
         stops = values.not_(values.substitute(course.goes_on, {course.round: course.last}))
         facts = [values.any([stops, u32.eq(course.last, u32.const(U32.highest))]), self.proved.get(course, values.true)]
         facts += self._goes_on_before_last(course, (*course.rounds[:-1], u32.const(0)), 1)
-        facts += self._goes_on_before_last(course, (*course.rounds[:-1], solutions.plus(course.last, -1)), 1)
+        facts += self._goes_on_before_last(course, (*course.rounds[:-1], values.plus(course.last, -1)), 1)
         return [solutions.at(fact, course.last.args, last.args) for fact in facts]
 
     def _joint_facts(self, pace: Pace) -> list[Sym]:
@@ -121,8 +118,8 @@ class Facts:
         mine = u32.div(mine, u32.const(pace.stride)) if pace.stride > 1 else mine
         early = (*pace.around, u32.const(0)), FIRST_ROUNDS
         near_mine = pace.rounds(values, course.last)[0], pace.stride + 1
-        near_theirs = pace.rounds(values, solutions.plus(mine, -1))[0], 2 * pace.stride
-        facts = self._goes_on_before_last(course, (*course.rounds[:-1], solutions.plus(mine, -1)), 2)
+        near_theirs = pace.rounds(values, values.plus(mine, -1))[0], 2 * pace.stride
+        facts = self._goes_on_before_last(course, (*course.rounds[:-1], values.plus(mine, -1)), 2)
         for stretch in (early, near_mine):
             facts += self._goes_on_before_last(plain, *stretch)
         for stretch in (early, near_mine, near_theirs):
@@ -130,7 +127,7 @@ class Facts:
         return facts
 
     def _goes_on_before_last(self, course: Course, rounds: Sequence[Sym], count: int) -> list[Sym]:
-        fact = self.implies(self.values.u32.lt(course.round, course.last), course.goes_on)
+        fact = self.values.implies(self.values.u32.lt(course.round, course.last), course.goes_on)
         return self._in_rounds(fact, course, rounds, count)
 
     def _steps(self, course: Course) -> Sym:
@@ -141,11 +138,11 @@ class Facts:
         if any(one.head.kind in FLOAT_KINDS for one in tested):
             raise TooHard("a loop ends by a float that it works out", course.loop.span)
         steps = [values.same(solutions.following(one.head, course), one.after) for one in tested]
-        return self.implies(values.u32.lt(course.round, values.u32.const(U32.highest)), values.all(steps))
+        return self.values.implies(values.u32.lt(course.round, values.u32.const(U32.highest)), values.all(steps))
 
     def _in_rounds(self, fact: Sym, course: Course, rounds: Sequence[Sym], count: int) -> list[Sym]:
         """The fact in each of `count` rounds, from the one given."""
-        numbers = [self.solutions.plus(rounds[-1], more) for more in range(count)]
+        numbers = [self.values.plus(rounds[-1], more) for more in range(count)]
         return [self.solutions.at(fact, course.rounds, (*rounds[:-1], number)) for number in numbers]
 
     def _ask(self, goal: Sym, path: Path) -> Answer:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ....recursion import recursive
 from ....semantics.algebra import FLOAT_KINDS
 from ....semantics.symbolic import INPUT, Sym, subterms
+from ..ranges import WORDS
 from ..real_values import RealValues
 from .cases import Cases
 from .facts import Pace
@@ -178,7 +179,7 @@ class Matching:
     def _as_sum(self, one: Recurrence, pace: Pace, other: Recurrence) -> tuple[Guess, list[Recurrence]] | None:
         """A sum of integers may start elsewhere, be scaled, run backwards, or be shared out among later variables."""
         solutions, values, u32, course = self.solutions, self.values, self.values.u32, one.course
-        if not {one.head.kind, other.head.kind} <= {"u32", "i32"} or one.indices:
+        if one.head.kind not in WORDS or other.head.kind not in WORDS or one.indices:
             return None
         addends = [solutions.at(self._addend(other), other.course.rounds, n) for n in pace.rounds(values, course.round)]
         wanted, mine = reduce(u32.add, addends), self._addend(one)
@@ -197,7 +198,7 @@ class Matching:
             return None
         *around, number = pace.rounds(values, course.round)[0]
         total = values.unsigned(
-            solutions.at(other.head, other.course.rounds, (*around, solutions.plus(number, pace.stride < 0)))
+            solutions.at(other.head, other.course.rounds, (*around, values.plus(number, pace.stride < 0)))
         )
         gain = u32.mul(factor, u32.sub(total, solutions.in_round(total, course, u32.const(0))))
         form = (u32.add if pace.stride > 0 else u32.sub)(values.unsigned(one.first), gain)
@@ -226,7 +227,7 @@ class Matching:
                 if reduce(s.add, map(addend, (one, *others))) is s.mul(wanted, factor):
                     *around, number = rounds[0]
                     total = solutions.at(
-                        other.head, other.course.rounds, (*around, solutions.plus(number, pace.stride < 0))
+                        other.head, other.course.rounds, (*around, values.plus(number, pace.stride < 0))
                     )
                     gain = s.mul(factor, s.sub(total, solutions.in_round(total, course, values.u32.const(0))))
                     form = (s.add if pace.stride > 0 else s.sub)(one.first, gain)

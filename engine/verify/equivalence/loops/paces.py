@@ -7,6 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ....semantics.symbolic import Sym, subterms
+from ..ranges import WORDS
 from .cases import Cases
 from .facts import Pace
 from .recurrences import Course, Run
@@ -72,7 +73,7 @@ class Paces:
         strides = [stride_of(solutions, head, course) for head in heads if head.kind == "u32"]
         sizes = [abs(signed(stride)) for stride in strides if stride is not None and stride.is_constant]
         for term in subterms([solutions.normal(course.goes_on)]):
-            if term.name in ("div", "shr") and term.kind in ("u32", "i32") and term.args[1].is_constant:
+            if term.name in ("div", "shr") and term.kind in WORDS and term.args[1].is_constant:
                 sizes.insert(0, term.args[1].payload if term.name == "div" else 2 ** term.args[1].payload)
         return [size for size in sizes if 0 < size <= MOST_UNFOLDED]
 

@@ -98,7 +98,7 @@ class RecurrenceProof(ProofAttempt):
             raise Unproved("it was not proved that one side ends whenever the other does")
         for name, wanted, found, path in self._results:
             if not cases.same(wanted, found, path.conditions()):
-                raise Unproved(f"no proof was found for {name if ' ' in name else repr(name)}")
+                raise Unproved.about(name)
         for course in second.courses:
             if course.loop.ends and not cases.holds(values.not_(course.hangs), cases.entered(course)):
                 raise Unproved("a loop is marked as one that ends, which was not proved", course.loop.span)

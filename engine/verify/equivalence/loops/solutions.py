@@ -14,6 +14,7 @@ from ....deadline import check_time
 from ....recursion import recursive
 from ....semantics.symbolic import INPUT, Sym, subterms
 from ..cuts import with_operands
+from ..ranges import WORDS
 from ..symbolic_values import Unproved, Values
 from .recurrences import Course, Recurrence, Run
 
@@ -98,7 +99,7 @@ class Solutions:
 
     def following(self, term: Sym, course: Course) -> Sym:
         """The term in the next round."""
-        return self.in_round(term, course, self.plus(course.round, 1))
+        return self.in_round(term, course, self.values.plus(course.round, 1))
 
     def as_kind(self, term: Sym, kind: str) -> Sym:
         """The same bits. Unless the term has that kind, both are among `WORD_SIZED`."""
@@ -113,11 +114,6 @@ class Solutions:
             if kind == "u32"
             else values.apply("to_i32", "u32", (bits,))
         )
-
-    def plus(self, term: Sym, number: int) -> Sym:
-        u32 = self.values.u32
-        total: Sym = u32.add(term, u32.const(number))
-        return total
 
     def unfolded(self, value: Sym, previous: Sym) -> Sym:
         """A variable's value, by its recurrence, given that `previous` is the round before and does not wrap."""
@@ -158,7 +154,7 @@ class Solutions:
             result = term if args == term.args else with_operands(values, term, args)
             if result.name == INPUT and (meaning := self._meaning(result, later)) is not None:
                 result = again(meaning)
-            elif result.name == "eq" and result.domain in ("u32", "i32"):
+            elif result.name == "eq" and result.domain in WORDS:
                 gap = values.u32.sub(*map(values.unsigned, result.args))
                 result = values.constant("bool", gap.payload == 0) if gap.is_constant else result
         done[term] = known.get(result, result)
@@ -174,5 +170,5 @@ class Solutions:
             previous = later.get((Run(one.course, rounds[:-1]), rounds[-1]))
             return None if previous is None else self.unfolded(term, previous)
         if rounds[-1].payload:
-            return self.unfolded(term, self.plus(rounds[-1], -1))
+            return self.unfolded(term, self.values.plus(rounds[-1], -1))
         return self.values.substitute(one.first, dict(zip(one.head.args, term.args, strict=True)))

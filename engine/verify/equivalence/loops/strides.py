@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ....ir.types import I32
 from ....semantics.symbolic import INPUT, Sym, subterms
+from ..ranges import WORDS, as_signed
 from .recurrences import Course, place_in
 from .solutions import Solutions
 
 
 def signed(constant: Sym) -> int:
-    return int(constant.payload - 2**32 * (constant.payload > I32.highest))
+    return as_signed(constant.payload)
 
 
 def comparisons(condition: Sym) -> list[Sym]:
     """Of 32-bit integers, the nearest to the top first."""
     found = subterms([condition])[::-1]
-    return [term for term in found if term.name in ("lt", "le", "eq") and term.domain in ("u32", "i32")]
+    return [term for term in found if term.name in ("lt", "le", "eq") and term.domain in WORDS]
 
 
 def stride_of(solutions: Solutions, term: Sym, course: Course) -> Sym | None:

@@ -35,13 +35,13 @@ def written_first(side: Side) -> set[Global]:
     """
     # Few loops with a barrier need unrolling, and a long one would use up all the steps.
     first = _written_first(side, past_barriers=False)
-    if not side.loops or all(v in first for v in side.usage.globals if v.space == "workgroup"):
+    if not side.loops or first.issuperset(side.workgroup_variables):
         return first
     return first | _written_first(side, past_barriers=True)
 
 
 def _written_first(side: Side, past_barriers: bool) -> set[Global]:
-    typed = [v for v in side.usage.globals if v.space == "workgroup" and not isinstance(v.store, Buffer)]
+    typed = [v for v in side.workgroup_variables if not isinstance(v.store, Buffer)]
     variables = {variable_key(global_port(v)): v for v in typed}
     try:
         values = LaneValues(side.function)
@@ -101,7 +101,7 @@ class _Coverage:
             return len(set().union(*filled)) == column.length
         lanes = [lane for lane in lanes_in(values.may(path)) if not any(table[lane] in some for some in filled)]
         for stored, where in self._stores[column] if lanes else ():
-            sure = values.must(where, where.common(path))
+            sure = values.must(where, path)
             lanes = [lane for lane in lanes if stored[lane] != table[lane] or not sure >> lane & 1]
         return not lanes
 
@@ -109,7 +109,7 @@ class _Coverage:
         filled = self._filled[path]
         for column, stores in self._stores.items():
             for table, where in stores:
-                filled[column].update(table[lane] for lane in lanes_in(self.values.must(where, where.common(path))))
+                filled[column].update(table[lane] for lane in lanes_in(self.values.must(where, path)))
         if path is self.start:
             self._stores.clear()
             counts: dict[Slot, int] = defaultdict(int)

@@ -75,7 +75,7 @@ class Exchange:
 
     def _demand(self, wanted: Sym, found: Sym, path: Path) -> None:
         if not self.sameness.holds(wanted, found, path):
-            raise Unproved(f"no proof was found for '{self.slot.name}'")
+            raise Unproved.about(self.slot.name)
 
 
 def _indices(store: BufferStore) -> list[Sym]:

@@ -20,7 +20,7 @@ from ....semantics.symbolic import Sym
 from ..inputs import Inputs
 from ..oracle import Oracle
 from ..state import Path, Slot
-from ..symbolic_values import Address, Unproved, Values
+from ..symbolic_values import Unproved, Values
 
 Table = tuple[int, ...]
 Mask = int
@@ -85,22 +85,21 @@ class LaneValues(Values):
             self._terms[key] = self.local(kind, tuple(map(CONCRETE.primitive(name, domain), *columns)))
         return self._terms[key]
 
-    def fresh(self, type: Type) -> Datum:
+    def fresh(self, type: Type, args: tuple[Sym, ...] = ()) -> Datum:
         """Each lane has its own."""
-        self.unknowns += 1
-        return self.unknown(type, Address(f"fresh {self.unknowns}"), (self.lane,))
+        return super().fresh(type, (*args, self.lane))
 
-    def may(self, path: Path, since: Path | None = None) -> Mask:
+    def may(self, path: Path) -> Mask:
         """The lanes that may take the path, on some input."""
-        return self._taking(path, since, True)
+        return self._passing(path.conditions(), True)
 
-    def must(self, path: Path, since: Path | None = None) -> Mask:
-        """The lanes that take the rest of the path on every input."""
-        return self._taking(path, since, False)
+    def must(self, path: Path, given: Path) -> Mask:
+        """The lanes that take the path on every input on which they take the other."""
+        return self._passing(path.beyond(given), False)
 
-    def _taking(self, path: Path, since: Path | None, perhaps: bool) -> Mask:
+    def _passing(self, conditions: list[Sym], perhaps: bool) -> Mask:
         mask = self.everyone
-        for condition in path.conditions(since):
+        for condition in conditions:
             mask &= self.masks(condition)[perhaps]
         return mask
 

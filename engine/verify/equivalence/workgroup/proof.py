@@ -13,7 +13,7 @@ from ....semantics.algebra import Datum
 from ....semantics.symbolic import Sym
 from ..assumptions import of_proofs
 from ..byte_memory import BYTES
-from ..footprints import Footprint
+from ..footprints import Footprint, could_race
 from ..problem import Problem
 from ..state import Path, Slot, State
 from ..symbolic_values import Unproved
@@ -37,7 +37,7 @@ def is_about_workgroups(problem: Problem) -> bool:
     sizes = [workgroup_size(side.function) for side in sides]
     return (
         not problem.transformed
-        and any(variable.space == "workgroup" for side in sides for variable in side.usage.globals)
+        and any(side.workgroup_variables for side in sides)
         and all(side.function.stage == "compute" and not problem.is_bare(side) for side in sides)
         and sizes[0] is not None
         and sizes[0] == sizes[1]
@@ -136,7 +136,7 @@ class WorkgroupProof:
     def _same(self, slot: Slot, wanted: Datum, found: Datum, path: Path) -> None:
         for pair in zip(self.values.probe(wanted), self.values.probe(found), strict=True):
             if not self.sameness.holds(*pair, path):
-                raise Unproved(f"no proof was found for {slot.name if ' ' in slot.name else repr(slot.name)}")
+                raise Unproved.about(slot.name)
 
     def _demand_no_new_race(self, first: Run, second: Run, exchanged: set[Slot]) -> None:
         """The first side's stores to a buffer lie between two barriers, so no other lane reaches where they do.
@@ -153,5 +153,4 @@ class WorkgroupProof:
         written = {access.slot for run in (first, second) for access, _, _ in run.accesses if access.writes}
         for access, _, inst in [*late, *second.accesses]:
             if access.slot in written - exchanged and not footprint.covers(access):
-                kind = "store to" if access.writes else "load of"
-                raise Unproved(f"a {kind} '{access.slot.name}' that the first side may not make could race", inst)
+                raise could_race(access, inst)

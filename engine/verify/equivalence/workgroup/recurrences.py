@@ -76,9 +76,7 @@ class LoopPair:
         self.values = sameness.values
         self.oracle = sameness.oracle
         self.first, self.second = first, second
-        self.path = second.path
-        for condition in first.path.conditions(first.path.common(second.path)):
-            self.path = self.path.under(condition)
+        self.path = second.path.under_all(first.path.beyond(second.path))
         self.alone = second.path.under(self.values.not_(self.values.all(first.path.conditions())))
         self.pairs = list(self._paired())
 

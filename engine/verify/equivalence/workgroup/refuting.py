@@ -30,9 +30,7 @@ _LONGEST_LOOP, _MOST_ROUNDS = 33, 200
 
 def find_race(side: Side, thoroughly: bool = False) -> Counterexample | None:
     """Of a compute entry point, as the interpreter has seen it. None is no proof that it has no race."""
-    if side.function.stage != "compute" or not any(variable.space == "workgroup" for variable in side.usage.globals):
-        return None
-    if side.uncovered:
+    if side.function.stage != "compute" or not side.workgroup_variables or side.uncovered:
         return None
     search = Search(Problem(side, side), racing)
     try:

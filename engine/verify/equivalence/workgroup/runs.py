@@ -13,6 +13,7 @@ from ....semantics.algebra import Datum
 from ....semantics.symbolic import Sym
 from ..executor import Executor, Exits
 from ..problem import Problem, Side
+from ..ranges import WORDS
 from ..state import Access, Need, Path, Slot, State, joined
 from ..symbolic_values import Elements, Step, Unproved
 from ..writes import SYNCHRONISE
@@ -56,7 +57,7 @@ class Run(Unroller):
 
     def __init__(self, problem: Problem, side: Side, inputs: LaneInputs, limits: Limits) -> None:
         assert isinstance(inputs.values, Terms)
-        if any(found.space == "workgroup" and isinstance(found.store, Buffer) for found in side.usage.globals):
+        if any(isinstance(variable.store, Buffer) for variable in side.workgroup_variables):
             raise Unproved("proofs of a whole workgroup do not cover untyped buffers")
         ports = [port for port in side.ports if is_shared(port.type) and port.type.space != "workgroup"]
         buffers = [inputs.slot(port, port.type.space or "handle") for port in ports]
@@ -162,7 +163,7 @@ class Run(Unroller):
     def _counter(self, entry: Datum, preview: Preview, slot: Slot, number: Sym) -> tuple[Sym, Sym] | None:
         """Its value in that round and in the next, if it seems to go up by the same in each."""
         values, u32 = self.values, self.values.u32
-        if not (preview.again and slot in preview.slots and isinstance(entry, Sym) and entry.kind in ("u32", "i32")):
+        if not (preview.again and slot in preview.slots and isinstance(entry, Sym) and entry.kind in WORDS):
             return None
         step = u32.sub(values.unsigned(preview.again[slot]), values.unsigned(preview.head[slot]))
         if values.depends_on_fresh(step, preview.unknowns):

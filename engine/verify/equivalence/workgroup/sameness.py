@@ -12,8 +12,9 @@ from ....ir.types import U32
 from ....recursion import recursive
 from ....semantics.algebra import FLOAT_KINDS
 from ....semantics.symbolic import Sym, subterms
-from ..cuts import choice_of, operand_pairs, operation_of, replaced
+from ..cuts import choice_of, operand_pairs, operation_of, replaced, uncast
 from ..oracle import Oracle
+from ..ranges import WORDS
 from ..real_values import may_replace
 from ..state import Path
 from ..symbolic_values import Unproved
@@ -30,7 +31,7 @@ _LARGEST_QUESTION = 300
 
 
 class Sameness:
-    def __init__(self, values: Terms, oracle: Oracle, start: Path, over_reals: bool = False) -> None:
+    def __init__(self, values: Terms, oracle: Oracle, start: Path, over_reals: bool) -> None:
         self.over_reals = over_reals
         self.values = values
         self.oracle = oracle
@@ -45,9 +46,7 @@ class Sameness:
         if wanted is found or not mask:
             return True
         wanted, found, *conditions = values.only_in([wanted, found, *path.conditions()], mask)
-        path, known = self.start, values.assumed(conditions)
-        for condition in conditions:
-            path = path.under(condition)
+        path, known = self.start.under_all(conditions), values.assumed(conditions)
         wanted, found = values.rewritten(wanted, known), values.rewritten(found, known)
         if self._is_regrouping(wanted, found):
             return True
@@ -112,7 +111,7 @@ class Sameness:
             pairs = operand_pairs(first, second, 1)
             self._regrouped[first, second] = (
                 (
-                    first.kind in ("u32", "i32")
+                    first.kind in WORDS
                     and (self._sum(first) == self._sum(second) or self._operands(first) == self._operands(second))
                 )
                 or (self.over_reals and may_replace(first, second))
@@ -124,8 +123,8 @@ class Sameness:
     def _sum(self, term: Sym) -> _Sum:
         if term not in self._sums:
             total: Counter[tuple[frozenset[Sym], tuple[Sym, ...]]] = Counter()
-            if term.name in ("to_i32", "to_u32") and term.domain in ("u32", "i32"):
-                total.update(self._sum(term.args[0]))
+            if (bits := uncast(term)) is not term:
+                total.update(self._sum(bits))
             elif term.name in ("add", "sub"):
                 total.update(self._sum(term.args[0]))
                 (total.update if term.name == "add" else total.subtract)(self._sum(term.args[1]))

@@ -10,18 +10,18 @@ from ....deadline import check_time
 from ....ir import Function
 from ....recursion import recursive
 from ....semantics.algebra import FLOAT_KINDS, INTEGER_KINDS
-from ....semantics.symbolic import INPUT, Sym, subterms
+from ....semantics.symbolic import CHOICE_PREFIX, INPUT, Sym, subterms
 from ..cuts import operation_of, with_operands
 from ..inputs import UNIFORM_KEYS
 from ..oracle import Depth, Oracle
 from ..reasoner import Fact
-from ..symbolic_values import Unproved
+from ..symbolic_values import FRESH, Unproved
 from .formulas import looked_up
 from .lanes import LaneValues, Mask, Table, lanes_in
 
 ROUND = "round "
 """Starts the label of a loop's round number."""
-_SAME_FUNCTION = (*UNIFORM_KEYS, ROUND, "fresh ", "stray", "texture", "?")
+_SAME_FUNCTION = (*UNIFORM_KEYS, ROUND, FRESH, "stray", "texture", CHOICE_PREFIX)
 """How the labels of the inputs start that are one function for all lanes. Their operands may still differ."""
 _MOST_MOVED = 100_000
 """How many terms one proof may work out for other lanes."""

@@ -11,6 +11,7 @@ from ....ir.types import U32
 from ....semantics.algebra import Datum
 from ....semantics.symbolic import INPUT, Sym, subterms
 from ..cuts import operation_of
+from ..ranges import WORDS
 from ..state import Path, Slot
 from ..symbolic_values import Unproved
 from .recurrences import LoopPair, Recurrence
@@ -72,7 +73,7 @@ class Tiling(LoopPair):
         assert first.last is not None
         ends, is_early = values.not_(self._test(first, first.last)), self._is_short(first.last, slack=2)
         for need, path in first.needs:
-            conditions = path.conditions(path.common(first.again))
+            conditions = path.beyond(first.again)
             if not need.operands or any(values.depends_on_fresh(c, first.unknowns) for c in (need.holds, *conditions)):
                 continue
             index, length = need.operands
@@ -80,7 +81,7 @@ class Tiling(LoopPair):
             if not (step.is_constant and step.payload and self.oracle.prove(self._is_short(length), first.path)):
                 continue
             # It may skip a round, as a body skips itself.
-            is_kept = values.any([values.not_(values.all(conditions)), need.holds])
+            is_kept = values.implies(values.all(conditions), need.holds)
             late = [values.rewritten(is_kept, {first.number: u32.const(_LONGEST_ARRAY + k)}) for k in (0, 1)]
             if not conditions or self.oracle.prove(values.not_(values.all(late)), first.path, whole=False):
                 return [ends, is_early]
@@ -140,12 +141,10 @@ class Tiling(LoopPair):
             check_time()
             if count == self.ratio or not (whole or (some and not count)):
                 case = [test if k < count else values.not_(test) for k, test in enumerate(alive)]
-                known, path = unchanged | values.assumed(case), inside
+                known, path = unchanged | values.assumed(case), inside.under_all(case[max(count - 1, 0) : count + 1])
                 for term, k, reached, otherwise in tests:
                     if (outcome := reached if k < count else otherwise) is not None:
                         known[term] = outcome
-                for condition in case[max(count - 1, 0) : count + 1]:
-                    path = path.under(condition)
                 self._demand_same([values.rewritten(result, known) for result in results], held, path)
             known = {**dict(zip(heads[1], held, strict=True)), fine.number: u32.add(start, u32.const(count))}
             stepped = [values.rewritten(after, known) for after in afters[1]]
@@ -219,7 +218,7 @@ class Tiling(LoopPair):
 
 def _decisions(terms: Iterable[Sym]) -> list[tuple[Sym, bool]]:
     """The comparisons of integers, and the clamps, in the order in which they were made. A bool says which it is."""
-    ordered = sorted((term for term in terms if term.domain in ("u32", "i32")), key=lambda term: term.order)
+    ordered = sorted((term for term in terms if term.domain in WORDS), key=lambda term: term.order)
     clamps = {term for term in ordered if operation_of(term).head[0] in ("min", "max")}
     inner = {clamp.args[0] for clamp in clamps}
     return [(term, term in clamps) for term in ordered if term in clamps or (term.name == "lt" and term not in inner)]

@@ -1,6 +1,6 @@
 """Changes generated programs of several invocations a little, and holds each verdict against the interpreter.
 
-For a longer run than the tests make: `python -m tests.engine.verify.mutants FIRST_SEED COUNT`.
+For a longer run than the tests make: `python -m tests.engine.verify.equivalence.mutants FIRST_SEED COUNT`.
 """
 
 import re
