@@ -12,8 +12,8 @@ from ...recursion import recursive
 from ...semantics.algebra import Datum, map_scalars
 from ...semantics.symbolic import INPUT, Sym
 from .cuts import likeness
-from .executor import Executor, Exits
-from .guides import Follower, Recorder, Scope, is_test, site_of
+from .executor import Executor, Exits, is_test
+from .guides import Follower, Recorder, Scope, site_of
 from .oracle import Oracle
 from .state import Path, Pointer, State
 from .symbolic_values import Elements, Unproved
@@ -114,7 +114,7 @@ def _is_as_left(value: Datum) -> bool:
     """Whether memory holds just what the last barrier left, as between the two of a `workgroupUniformLoad`."""
     if isinstance(value, tuple):
         return all(map(_is_as_left, value))
-    return value.form == "unknown" if isinstance(value, Elements) else bool(value.name == INPUT)
+    return value.form == "unknown" if isinstance(value, Elements) else isinstance(value, Sym) and value.name == INPUT
 
 
 def _is_negated(value: Datum) -> bool:
