@@ -25,7 +25,8 @@ COMPILED = {
     "engine/ir": "builder clone module ops positions subgroup_matrices terms types values walk",
     "engine/analysis": "* uniformity/*",
     "engine/semantics": "conversions evaluate folding formulas patterns",
-    "engine/egraph": "calls choosing classes extraction feedback graph loading pins schedule selection sequels sites symbols",
+    "engine/egraph": "calls choosing classes extraction feedback graph loading pins schedule selection sequels sites "
+    "symbols",
     "engine/transforms": "byte_access dead_code editing forward_stores placement robustness usage",
     "engine/backends": "bindings device_limits",
     "engine/backends/text": "*",
