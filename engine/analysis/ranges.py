@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import Final, NamedTuple
 
@@ -97,7 +97,7 @@ def constant_range(constant: Const) -> Range | None:
     return _range_of(type.scalar, constant.data if type.lanes > 1 else (constant.data,))
 
 
-def _interface(value: Value) -> tuple[IO | None, Value]:
+def _interface(value: Value, entries: Sequence[Function]) -> tuple[IO | None, Value]:
     """The attributes of `value` if it is an input, and the parameter or global that it comes from."""
     if isinstance(value, Param):
         return value.io, value
@@ -105,18 +105,20 @@ def _interface(value: Value) -> tuple[IO | None, Value]:
         whole = value.args[0]
         if value.op is ops.LOAD and isinstance(whole, Global) and whole.space == "input":
             return whole.io, whole
-        if value.op is ops.INDEX and isinstance(whole.type, Struct) and isinstance(value.args[1], Const):
+        # Any other value of the struct, such as one from a buffer, may hold anything.
+        is_input = isinstance(whole, Param) and any(whole in entry.params for entry in entries)
+        if is_input and value.op is ops.INDEX and isinstance(whole.type, Struct) and isinstance(value.args[1], Const):
             return whole.type.members[value.args[1].data].io, whole
     return None, value
 
 
-def input_range(value: Value, entries: Iterable[Function]) -> Range | None:
+def input_range(value: Value, entries: Sequence[Function]) -> Range | None:
     """Of a built-in input, or a lane of one, that the size of a workgroup or a subgroup bounds."""
-    (io, source), lanes = _interface(value), slice(None)
+    (io, source), lanes = _interface(value, entries), slice(None)
     if io and io.builtin in _SUBGROUP_INPUTS:
         return _SUBGROUP_INPUTS[io.builtin]
     if not io and isinstance(value, Term) and value.op is ops.INDEX and isinstance(lane := value.args[1], Const):
-        (io, source), lanes = _interface(value.args[0]), slice(lane.data, lane.data + 1)
+        (io, source), lanes = _interface(value.args[0], entries), slice(lane.data, lane.data + 1)
     if not io or io.builtin != ("local_invocation_id" if lanes.stop else "local_invocation_index"):
         return None
     # A global input may belong to any entry point.

@@ -355,6 +355,19 @@ def test_a_subgroup_has_from_1_to_128_invocations(expression, kinds):
     assert not retint.compile(source, "spirv", entry_point="main", verify=True).warnings
 
 
+def test_a_built_in_member_is_bounded_only_in_an_input():
+    source = """enable subgroups;
+        struct Ids { @builtin(subgroup_invocation_id) lane: u32 }
+        @group(0) @binding(0) var<storage, read_write> saved: Ids;
+        @group(0) @binding(1) var<storage, read_write> output: array<u32, 128>;
+        @compute @workgroup_size(1) fn main() { let ids = saved; saved = Ids(); output[ids.lane] = ids.lane / 128; }
+        @compute @workgroup_size(1) fn given(ids: Ids) { output[ids.lane] = 1; }"""
+    for target in ("spirv", "msl"):
+        found = run(source, target, {"saved": [640], "output": [0] * 128}, entry_point="main")["output"]
+        assert found.tolist() == [0] * 127 + [5]
+        assert not retint.explain(source, target, entry_point="given").guards
+
+
 @pytest.mark.parametrize(("scale", "is_guarded"), [("255.0", False), ("-255.0", True), ("4294967296.0", True)])
 def test_a_fraction_that_is_scaled_and_rounded_converts_as_it_is(scale, is_guarded):
     source = program(f"note(u32(saturate(f32(s) / 4.0) * {scale} + 0.5));")
