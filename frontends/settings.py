@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from retint.engine.backends import EXTENSIONS
-from retint.engine.ir import Module
 from retint.engine.options import COMPILING, OPTIONS, READING
 from retint.engine.options.kinds import OVERRIDES, PACKAGES, PATHS, PROGRAM, Kind
 
 from .files.inputs import place_of_key, read_toml
 from .files.lookup import nearest_folder_with, tidied
-from .languages import Overrides, check_reading
+from .files.shared_overrides import SharedOverride, laid_over
+from .languages import check_reading
 from .wgsl.problems import one_of, suggestion
 
 NAME = "retint.toml"
@@ -25,22 +25,6 @@ _WITH_PATHS: dict[Kind, Callable[[Any, Callable[[str], str]], object]] = {
     PATHS: lambda paths, moved: list(map(moved, paths)),
     PACKAGES: lambda packages, moved: {name: moved(folder) for name, folder in packages.items()},
 }
-
-
-class SharedOverride(str):
-    """The name or id of an override in a project's file. Unlike a flag's, it is for those shaders that declare it."""
-
-    __slots__ = ()
-
-    def __repr__(self) -> str:
-        """So that a cache's key tells it from a flag's."""
-        return f"SharedOverride({str(self)!r})"
-
-
-def overrides_for(module: Module, overrides: Mapping[Any, float]) -> Overrides:
-    """Without the project's that are for other shaders."""
-    declared = {str(key) for one in module.overrides if one.settable for key in (one.name, one.id) if key is not None}
-    return {key: value for key, value in overrides.items() if key in declared or not isinstance(key, SharedOverride)}
 
 
 class Settings(NamedTuple):
@@ -72,7 +56,11 @@ class Settings(NamedTuple):
         merged = dict(self.keywords)
         for name, value in flags.items():
             own = merged.get(name)
-            merged[name] = own if value is None else {**own, **value} if isinstance(own, dict) else value
+            if name == "overrides" and own and value:
+                value = laid_over(value, own)
+            elif isinstance(own, dict) and value is not None:
+                value = {**own, **value}
+            merged[name] = own if value is None else value
         return merged
 
 

@@ -16,9 +16,9 @@ from retint.engine.transforms.lifting import Lift
 from retint.engine.transforms.manager import DataMap, Manager, Transform
 from retint.engine.verify.trail import Trail
 
+from ..files.shared_overrides import overrides_for
 from ..languages import Shader, module_of
 from ..rules.library import lifting_rules, rule_set, user_files
-from ..settings import overrides_for
 
 
 class Compiler:
@@ -29,7 +29,7 @@ class Compiler:
     def take(self, source: Shader, reading: SourceKeywords) -> Module:
         """A module that may be changed. The options are for that one from now on."""
         module = module_of(source, self.options["overrides"], reading)
-        self.options["overrides"] = overrides_for(module, self.options["overrides"])
+        self.options["overrides"] = overrides_for(module.overrides, self.options["overrides"])
         return clone(module) if module is source else module
 
     def rules(self, switches: Settings) -> RuleSet:

@@ -6,15 +6,15 @@ from retint.engine.ir import Function, Module
 from retint.engine.options import SourceKeywords
 from retint.engine.transforms.overrides import SubstituteOverrides
 
+from ..files.shared_overrides import overrides_for
 from ..languages import Overrides, Shader, module_of
-from ..settings import overrides_for
 from ..wgsl.problems import one_of, suggestion
 
 
 def with_overrides(shader: Shader, overrides: Overrides | None, reading: SourceKeywords) -> Module:
     """The values are among the module's assumptions, since a verdict holds only for them."""
     module = module_of(shader, overrides, reading)
-    if given := overrides_for(module, overrides or {}):
+    if given := overrides_for(module.overrides, overrides or {}):
         module = SubstituteOverrides(given, keep_unset=True).run(module).module
         stated = (f"the override '{name}' is {str(value).lower()}" for name, value in given.items())
         module.assumptions = [*module.assumptions, *stated]

@@ -7,8 +7,8 @@ from typing import Unpack
 from retint.engine.library_call import library_call
 from retint.engine.options import SourceKeywords
 
+from ..files.shared_overrides import overrides_for
 from ..languages import Overrides, Shader, module_of
-from ..settings import overrides_for
 from .describing import describe
 from .result import Reflection
 
@@ -24,4 +24,4 @@ def reflect(
 ) -> Reflection:
     """The interface of a shader, with its sizes under `overrides`. Raises `CompileError` if it is invalid."""
     module = module_of(source, overrides, reading)
-    return describe(module, overrides_for(module, overrides or {}))
+    return describe(module, overrides_for(module.overrides, overrides or {}))

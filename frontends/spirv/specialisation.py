@@ -16,6 +16,7 @@ from retint.engine.spirv.grammar import ALL_STORAGE_CLASSES
 from retint.engine.spirv.spellings import IN_RANGE
 from retint.engine.transforms.overrides import OverrideValues
 
+from ..files.shared_overrides import overrides_for
 from .binary import Instruction, Invalid, decode
 from .context import Context
 from .sections import Sections
@@ -86,7 +87,8 @@ def _twin(cx: Context, first: Override, default: Const) -> Override:
 
 
 def _given(cx: Context, override: Override) -> dict[str | int, Data]:
-    return {key: cx.given[key] for key in (override.name or "", override.id or 0, str(override.id)) if key in cx.given}
+    keys = (override.name, str(override.id))
+    return overrides_for([override], {key: value for key, value in cx.given.items() if str(key) in keys})
 
 
 def _setting(cx: Context, override: Override) -> Value:

@@ -130,6 +130,38 @@ def test_a_verdict_states_the_overrides_that_it_holds_for(project, retint_comman
             assert [one for one in verdict["assumptions"] if "override" in one] == ["the override 'last' is 3"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "flags"),
+    [
+        ("overrides = { 7 = 2 }", "--override width=5"),
+        ("overrides = { width = 2 }", "--override 7=5"),
+        ("overrides = { 7 = 2 }\n[hlsl]\noverrides = { width = 5 }", ""),
+        ("overrides = { 7 = 2 }\n[hlsl]\noverrides = { width = 5 }", "--override other=1"),
+        ("overrides = { 7 = 2 }\n[hlsl]\noverrides = { width = 3 }", "--override 7=5"),
+    ],
+)
+def test_the_upper_of_an_overrides_name_and_id_wins(project, retint_command, settings, flags):
+    (project / "a.wgsl").write_text("""@id(7) override width = 1u; override other = 1u;
+        @compute @workgroup_size(width) fn main() {}""")
+    sized = """layout(constant_id = 7) const int width = 1; layout(constant_id = 8) const int other = 1;
+        layout(binding = 0) buffer Data { int data; };
+        void main() { int row[width]; row[data] = other; data = row[0]; }"""
+    (project / "b.spv").write_bytes(from_glsl(sized))
+    (project / "retint.toml").write_text(settings)
+    assert b"numthreads(5," in retint_command(f"compile a.wgsl -t hlsl {flags}").out
+    assert b"row[5]" in retint_command(f"compile b.spv -t hlsl {flags}").out
+
+
+def test_the_cache_knows_which_of_a_name_and_an_id_won(project, retint_command):
+    (project / "a.wgsl").write_text("@id(7) override width = 1u; @compute @workgroup_size(width) fn main() {}")
+    for lower, upper in ("7 = 2", "width = 5"), ("width = 5", "7 = 2"):
+        (project / "retint.toml").write_text(f"overrides = {{ {lower} }}\n[hlsl]\noverrides = {{ {upper} }}")
+        assert retint_command("compile a.wgsl -t hlsl --out-dir out").status == 0
+        assert f"numthreads({upper[-1]}," in (project / "out/a.hlsl").read_text()
+    (project / "retint.toml").write_text("overrides = { 7 = 2, width = 5 }")
+    assert "given a value twice" in retint_command("compile a.wgsl -t hlsl").err
+
+
 def test_an_override_is_for_the_shaders_that_declare_it(project, retint_command):
     (project / "shaders/plain.wgsl").write_text("@compute @workgroup_size(1) fn main() {}")
     (project / "retint.toml").write_text("overrides = { width = 12 }")
