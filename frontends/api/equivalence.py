@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias, Unpack, cast
 
@@ -50,6 +50,8 @@ def equivalent(
     host supplies to the compiled side. `device` is what the compile was given. With `fast_math`, floats are taken for
     real numbers. What has no verdict after `timeout` seconds is `unknown`.
     """
+    if isinstance(features := reading.get("features"), Iterator):
+        reading["features"] = tuple(features)
     first = _module(before, overrides, {"filename": "<before>", **reading})
     second = _module(after, overrides, {"filename": "<after>", **reading})
     names = frozenset(names_in(COMPILING.checked({"device": device, "fast_math": fast_math}).get("device", ())))

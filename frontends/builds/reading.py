@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from operator import call
@@ -29,9 +29,13 @@ class JobReader:
         self._scanned = lru_cache(None)(self.remembered)
         self._rules: dict[str, RuleText] = {}
         self._modules: dict[str, Stored | None] = {}
+        self._listed = lru_cache(None)(tuple)
+        """Jobs may share an iterator."""
 
     def read(self, job: Job) -> Job:
         name, options = os.fspath(job.name), dict(job.options)
+        if isinstance(options.get("features"), Iterator):
+            options["features"] = self._listed(options["features"])
         if options.get("rules"):
             options["rules"] = read_rules(options["rules"], self._rules)
         source = read_shader(name) if job.source is None else as_shader(job.source, name)

@@ -5,6 +5,7 @@ import functools
 import pytest
 import wgpu
 
+import retint
 from retint.engine.diagnostics import CompileError
 from retint.wgsl import parse_module
 from retint.wgsl.features import ENABLE_EXTENSIONS, LANGUAGE_EXTENSIONS
@@ -116,3 +117,10 @@ def test_both_ways_to_turn_uniformity_analysis_off_mean_the_same(directive, opti
     source = "var<private> p: bool; fn f() { if p { workgroupBarrier(); } }"
     assert not accepts(source, None)
     assert not parse_module(directive + source, **options).uniformity_checked
+
+
+def test_features_may_be_an_iterator():
+    source = "enable f16; @compute @workgroup_size(1) fn main() {}"
+    assert retint.equivalent(source, source, features=iter(["f16"])).verdict == "equivalent"
+    jobs = retint.variants("a", lambda n: source, {"n": [1, 2]}, "wgsl", features=(name for name in ["f16"]))
+    assert [result.ok for result in retint.compile_many(jobs)] == [True, True]
