@@ -14,7 +14,7 @@ from retint.engine.verify.audit import Audit, Finding, audit_function, checks_of
 from retint.engine.verify.equivalence import Side, roots
 
 from ..languages import Overrides, Shader
-from .subjects import find_function, with_overrides
+from .subjects import find_function, on_device, with_overrides
 
 __all__ = ["Audit", "Finding", "audit"]
 
@@ -36,11 +36,12 @@ def audit(
     stands for every value. `sizes` has the fewest bytes that the host binds, by group and binding. What has no verdict
     after `timeout` seconds is `unknown`.
     """
-    checks = checks_of(names_in(COMPILING.checked({"device": device}).get("device", ())))
+    names = names_in(COMPILING.checked({"device": device}).get("device", ()))
+    checks = checks_of(names)
     if sizes is not None and not (isinstance(sizes, Mapping) and all(map(_is_size, sizes.items()))):
         raise ValueError(f"sizes must map (group, binding) to a number of bytes below 2^32, not {sizes!r}")
     with time_limit(timeout):
-        module = with_overrides(source, overrides, reading)
+        module = on_device(with_overrides(source, overrides, reading), names)
         functions = roots(module) if entry_point is None else [find_function(module, entry_point, None)]
         found = {function.name: audit_function(Side(module, function), checks, sizes) for function in functions}
     assumed = module.assumptions

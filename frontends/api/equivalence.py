@@ -18,7 +18,7 @@ from retint.engine.transforms.single_entry_point import SingleEntryPoint
 from retint.engine.verify.equivalence import Counterexample, Equivalence, Hosting, Problem, Side, compare_hosted, roots
 
 from ..languages import Overrides, Shader, module_of
-from .subjects import find_function, with_overrides
+from .subjects import find_function, on_device, with_overrides
 
 __all__ = ["Counterexample", "Equivalence", "equivalent"]
 
@@ -55,6 +55,7 @@ def equivalent(
     first = _module(before, overrides, {"filename": "<before>", **reading})
     second = _module(after, overrides, {"filename": "<after>", **reading})
     names = frozenset(names_in(COMPILING.checked({"device": device, "fast_math": fast_math}).get("device", ())))
+    first, second = on_device(first, names), on_device(second, names)
     results = {}
     with time_limit(timeout):
         for mine, theirs in _pairs(first, second, entry_point, after_entry_point, function):

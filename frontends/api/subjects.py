@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from retint.engine.ir import Function, Module
 from retint.engine.options import SourceKeywords
 from retint.engine.transforms.overrides import SubstituteOverrides
@@ -19,6 +22,15 @@ def with_overrides(shader: Shader, overrides: Overrides | None, reading: SourceK
         stated = (f"the override '{name}' is {str(value).lower()}" for name, value in given.items())
         module.assumptions = [*module.assumptions, *stated]
     return module
+
+
+def on_device(module: Module, device: Collection[str]) -> Module:
+    """Where the device checks no index, a verdict shows that each is in bounds, and needs no promise of that."""
+    if not module.liberties or "robust_buffer_access" in device:
+        return module
+    from ..spirv.liberties import IN_BOUNDS
+
+    return replace(module, liberties=[one for one in module.liberties if one.assumption != IN_BOUNDS])
 
 
 def find_function(module: Module, entry_point: str | None, function: str | None) -> Function:

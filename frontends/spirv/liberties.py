@@ -13,6 +13,9 @@ from .sections import Sections
 KINDS = {"Workgroup": "WorkgroupMemory", "StorageBuffer": "UniformMemory", "UniformConstant": "ImageMemory"}
 """What a barrier calls the memory of each storage class that invocations share."""
 
+IN_BOUNDS = "each pointer into a buffer that is declared in bounds is so"
+"""The promise of `OpInBoundsAccessChain`. Vulkan does not say that robust access holds where it is broken."""
+
 _PRECISE = "RelaxedPrecision changes no value"
 _VISIBLE = "a barrier shows each store to other invocations, though the module does not ask for that"
 _PROMISES = {

@@ -22,7 +22,7 @@ from retint.engine.spirv.grammar import MEMORY_OPERANDS, SCOPES, flags
 
 from .binary import Instruction, Invalid
 from .context import Context, handles
-from .liberties import KINDS
+from .liberties import IN_BOUNDS, KINDS
 from .operations import as_word
 from .places import Declared, Defined, Handle, Place, Variable
 from .types import check_lengths, pointee, storage_class
@@ -87,6 +87,8 @@ def _access_chain(cx: Context, inst: Instruction) -> Defined:
             type = type.parts[index.data]
         else:
             count, type = child_count(type.ir), type.parts[0]
+            if count is None and inst.name == "OpInBoundsAccessChain" and base.variable.storage == "StorageBuffer":
+                cx.liberties.take(IN_BOUNDS, inst.span, bears_on_safety=True)
             if isinstance(index, Const) and not 0 <= index.data < (count or 1 << 31):
                 index = cx.builder.inst(ops.LET, index.type, index)  # Undefined if it runs, and no error.
         path.append(cx.terms.u32(index.data) if isinstance(index, Const) else index)

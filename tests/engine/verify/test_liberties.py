@@ -115,6 +115,22 @@ def test_a_weaker_binary_is_not_cleared(name):
     assert retint.audit(weaker).verdict == safety
 
 
+def test_robust_access_does_not_cover_a_pointer_that_is_declared_in_bounds():
+    source, device = compute("rest[i] = 1;"), "robust_buffer_access"
+    unguarded, guarded = (retint.compile(source, "spirv", device=names).code for names in (device, ()))
+
+    def promised(binary):
+        return assemble(spirv_dis(binary).replace("OpAccessChain", "OpInBoundsAccessChain"))
+
+    def verdicts(binary, **device):
+        return retint.audit(binary, **device).verdict, retint.equivalent(source, binary, **device).verdict
+
+    assert verdicts(unguarded, device=device) == ("safe", "equivalent")
+    assert verdicts(promised(unguarded), device=device) == ("unknown", "unknown")
+    assert retint.audit(promised(unguarded)).verdict == "unsafe"
+    assert verdicts(promised(guarded)) == ("safe", "equivalent")
+
+
 def test_the_vulkan_memory_model_can_say_all_that_a_barrier_does():
     binary = changed(TILE, [*VULKAN, NOT_PRIVATE, *semantics(0x6108)])
     assert (retint.equivalent(TILE, binary).verdict, retint.audit(binary).verdict) == ("equivalent", "safe")
