@@ -92,9 +92,7 @@ def _common_mistake(kind: str, previous: str, expected: Sequence[str]) -> str | 
         return "directives must come before all declarations"
     if "struct" in expected and kind == "let":
         return "'let' is only allowed in a function; use 'const' here"
-    if kind == "if" and previous == "break":
-        return "'break if' must be the last statement of a 'continuing' block"
-    if previous == ";" and list(expected) == [";", "}"]:
+    if (kind == "if" and previous == "break") or (previous == ";" and list(expected) == [";", "}"]):
         return "'break if' must be the last statement of a 'continuing' block"
     if previous == "}" and list(expected) == ["}"]:
         return "'continuing' must be the last statement of a loop"
