@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias, Unpack, cast
 
@@ -18,7 +18,7 @@ from retint.engine.transforms.single_entry_point import SingleEntryPoint
 from retint.engine.verify.equivalence import Counterexample, Equivalence, Hosting, Problem, Side, compare_hosted, roots
 
 from ..languages import Overrides, Shader, module_of
-from .subjects import find_function, with_overrides
+from .subjects import find_function, on_device, with_overrides
 
 __all__ = ["Counterexample", "Equivalence", "equivalent"]
 
@@ -50,9 +50,12 @@ def equivalent(
     host supplies to the compiled side. `device` is what the compile was given. With `fast_math`, floats are taken for
     real numbers. What has no verdict after `timeout` seconds is `unknown`.
     """
+    if isinstance(features := reading.get("features"), Iterator):
+        reading["features"] = tuple(features)
     first = _module(before, overrides, {"filename": "<before>", **reading})
     second = _module(after, overrides, {"filename": "<after>", **reading})
     names = frozenset(names_in(COMPILING.checked({"device": device, "fast_math": fast_math}).get("device", ())))
+    first, second = on_device(first, names), on_device(second, names)
     results = {}
     with time_limit(timeout):
         for mine, theirs in _pairs(first, second, entry_point, after_entry_point, function):
