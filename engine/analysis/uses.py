@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..ir import Call, Function, Global, Inst, Module, Op, Value, ops
+from ..ir import Block, Call, Function, Global, Inst, Module, Op, Value, ops
 from ..ir.types import ios_in
 from ..ir.walk import instructions, values_in
 
@@ -66,6 +66,14 @@ def instructions_of(*functions: Function) -> list[Inst]:
     for function in functions:
         found += _skeleton(function).instructions
     return found
+
+
+def blocks_of(*functions: Function) -> list[Block]:
+    """Their bodies, and every block within those."""
+    return [
+        *[each.body for each in functions],
+        *[block for inst in instructions_of(*functions) for block in inst.blocks],
+    ]
 
 
 def values_of(*functions: Function) -> list[Value]:

@@ -7,12 +7,12 @@ from itertools import count
 
 from ..analysis.uses import globals_by_function
 from ..ir import Global, Module
+from ..ir.module import UNIFORMS_BUFFER
 from ..ir.types import Handle, Sampler, Texture
 from ..options import Chosen
 from ..transforms.added_uniforms import (
     OPAQUE_BUFFER,
     SIZES_BUFFER,
-    UNIFORMS_BUFFER,
     VERTEX_BUFFER_PREFIX,
     AddedLayouts,
     Field,

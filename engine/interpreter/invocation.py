@@ -32,7 +32,7 @@ from ..semantics.algebra import Datum
 from ..semantics.concrete import CONCRETE
 from ..semantics.expansions import COMBINING, expansion
 from ..semantics.meanings import lift
-from ..semantics.overloads import argument_roles
+from ..semantics.overloads import by_role
 from . import textures, undefined
 from .memory import LARGEST_VARIABLE, Endless, Memory, Place, RunError, Undefined
 from .ports import is_shared
@@ -319,7 +319,7 @@ class Invocation:
             return 0 if self.helper else self._texel_atomic(op, type, types, args)
         elif not self.helper:
             assert isinstance(types[0], Texture) and types[0].format
-            named = dict(zip(argument_roles(op, types), args, strict=True))
+            named = by_role(op, types, args)
             image, position = textures.address(args[0], named, clamped=False)
             if position is not None:
                 image.texels[position] = textures.as_stored(types[0].format, named["value"])
@@ -329,7 +329,7 @@ class Invocation:
         return None
 
     def _texel_atomic(self, op: Op, type: Type, types: tuple[Type, ...], args: list[Datum]) -> Datum:
-        named = dict(zip(argument_roles(op, types), args, strict=True))
+        named = by_role(op, types, args)
         image, position = textures.address(args[0], named, clamped=False)
         if position is None:
             if self.world.launch.out_of_range == "undefined":

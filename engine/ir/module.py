@@ -26,6 +26,8 @@ DEPTH_PROMISES: Final = {"less_equal": "less", "greater_equal": "greater", "unch
 NUMBER_EXTENSIONS: Final = ("int64", "float64", "float32_atomic", "texture_atomic")
 UNNAMED_IN_WGPU: Final = (BINDING_ARRAYS, *NUMBER_EXTENSIONS)
 """The extensions that wgpu has without a directive, and refuses one for."""
+UNIFORMS_BUFFER: Final = "retint_uniforms"
+"""The variable for the values that transforms ask of the host. A comparison knows it by this name."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -519,6 +519,18 @@ def nested_types(*types: Type) -> list[Type]:
     return list(found)
 
 
+def has_atomics(type: Type) -> bool:
+    return any(isinstance(inner, Atomic) for inner in nested_types(type))
+
+
+def innermost(type: Type) -> Type:
+    """What is left of it without the pointer and the arrays around that."""
+    type = type.store
+    while isinstance(type, Array):
+        type = type.element.store
+    return type
+
+
 def _add_type(type: Type, found: dict[Type, None]) -> None:
     if type in found:
         return

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..ir import Builder, Op, Param, Terms, Type, Value, ops
 from ..ir.types import F32, U32, Texture, vector
 from ..rules import Definition
-from .overloads import argument_roles
+from .overloads import by_role
 
 FILTERED_COMPARISONS = "filtered_comparisons"
 """The switch by which the host vouches for that."""
@@ -16,7 +16,7 @@ def comparison_by_gather(op: Op, arg_types: tuple[Type, ...]) -> Definition | No
     if op.name not in ("textureSampleCompare", "textureSampleCompareLevel"):
         return None
     params = tuple(Param(type, "") for type in arg_types)
-    args: dict[str, Value] = dict(zip(argument_roles(op, arg_types), params, strict=True))
+    args: dict[str, Value] = by_role(op, arg_types, params)
     builder, texture, offset = Builder(Terms()), args["texture"], args.pop("offset", None)
     binary, filled = builder.binary, builder.terms.filled
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..ir import ops
 from ..ir.ops import Op
@@ -39,6 +39,8 @@ from ..ir.types import (
 from .arguments import ARGUMENT_CHECKS
 from .conversions import conversion_rank, exchange_result, frexp_result, modf_result
 from .signatures import Form, Pattern, forms, pattern
+
+T = TypeVar("T")
 
 _NUMBERS = tuple(scalar for scalar in SCALARS.values() if scalar is not BOOL)
 _WORDS = tuple(scalar for scalar in _NUMBERS if scalar.width == 32)
@@ -234,6 +236,11 @@ def argument_roles(op: Op, arg_types: tuple[Type, ...]) -> tuple[str, ...]:
         if form.template and len(form.parameters) == len(arg_types):
             return tuple(parameter.role for parameter in form.parameters)
     raise ValueError(f"no overload of {op} takes {arg_types}")
+
+
+def by_role(op: Op, arg_types: tuple[Type, ...], args: Iterable[T]) -> dict[str, T]:
+    """Whatever stands for the arguments of a valid call, by their `argument_roles`."""
+    return dict(zip(argument_roles(op, arg_types), args, strict=True))
 
 
 @lru_cache(maxsize=256)

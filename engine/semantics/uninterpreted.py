@@ -8,7 +8,7 @@ from ..ir import Op, Type
 from ..ir.types import VOID, Texture, child_count
 from .algebra import Datum, map_scalars
 from .meanings.numeric import maximum
-from .overloads import argument_roles
+from .overloads import by_role
 from .symbolic import Sym, Symbolic
 
 
@@ -26,19 +26,19 @@ def texture_arguments(
     algebra: Symbolic, op: Op, arg_types: tuple[Type, ...], args: Sequence[Datum]
 ) -> dict[str, Datum]:
     """The arguments by role, in one form for all calls that differ only in how they spell them."""
-    by_role = dict(zip(argument_roles(op, arg_types), args, strict=True))
+    named = by_role(op, arg_types, args)
     texture = next(type for type in arg_types if isinstance(type, Texture))
     i32 = algebra.of("i32")
     if op.name == "textureDimensions":
-        by_role.setdefault("level", i32.const(0))
-    if "sampler" in by_role:
+        named.setdefault("level", i32.const(0))
+    if "sampler" in named:
         if texture.dimension in ("2d", "3d"):
-            by_role.setdefault("offset", (i32.const(0),) * len(by_role["coords"]))
+            named.setdefault("offset", (i32.const(0),) * len(named["coords"]))
         # Sampling clamps a layer or level, so a negative one is not the same as its bits.
         for role in ("array_index", "level"):
-            if role in by_role and by_role[role].kind == "i32":
-                by_role[role] = maximum(i32, by_role[role], i32.const(0))
+            if role in named and named[role].kind == "i32":
+                named[role] = maximum(i32, named[role], i32.const(0))
     return {
         role: arg if role in ("texture", "sampler", "value") else map_scalars(algebra.unsigned, arg)
-        for role, arg in by_role.items()
+        for role, arg in named.items()
     }

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..ir import Builder, Global, Module, Type, Value
+from ..ir.module import UNIFORMS_BUFFER
 from ..ir.types import Member, Struct
 from ..ir.walk import rewrite
 from ..verify.contract import Contract, Interface, InterfaceData
 from .manager import DataMap, Transform
 
-UNIFORMS_BUFFER, SIZES_BUFFER = "retint_uniforms", "retint_buffer_sizes"
+SIZES_BUFFER = "retint_buffer_sizes"
 VERTEX_BUFFER_PREFIX = "retint_vertex_buffer_"
 OPAQUE_BUFFER = "retint_opaque"
 """It has the `zero` of opaque values, which rules ask for only after the other uniforms are gathered."""

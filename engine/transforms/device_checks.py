@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from ..analysis.uses import instructions_of
 from ..ir import Global, Module, Node, Term, Type, Value, ops
-from ..ir.types import Atomic, Buffer, Texture, nested_types
+from ..ir.types import Buffer, Texture, has_atomics
 from ..ir.walk import access_path
 from ..options.device import NO_GUARANTEES
 from .manager import DataMap
@@ -113,4 +113,4 @@ def _read_atomics(module: Module) -> set[Type]:
 
 
 def _holds_atomic(place: Value) -> bool:
-    return place.type.space == "storage" and any(isinstance(type, Atomic) for type in nested_types(place.type.store))
+    return place.type.space == "storage" and has_atomics(place.type.store)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from copy import copy
 
-from ..analysis.uses import globals_by_function
+from ..analysis.uses import blocks_of, globals_by_function
 from ..ir import Block, Builder, Const, Function, Global, Inst, Module, Node, Override, Param, Term, Type, Value, ops
 from ..ir.types import IO, U32, VOID, Struct, child_count
-from ..ir.walk import falls_through, instructions
+from ..ir.walk import falls_through
 from ..recursion import SHALLOW, deeper, recursive
 
 Lowering = Callable[[Builder, Node], "Value | None"]
@@ -75,20 +75,25 @@ def builtin_input(builder: Builder, entry: Function, name: str, type: Type) -> V
 
 
 def keep_builtin_in(module: Module, variable: Global, name: str) -> None:
-    """Declares a private variable that functions read, and has their entry points put a built-in input there."""
+    """`set_on_entry`, to a built-in input."""
+    set_on_entry(module, variable, lambda builder, entry: builtin_input(builder, entry, name, variable.store))
+
+
+def set_on_entry(module: Module, variable: Global, value: Callable[[Builder, Function], Value]) -> None:
+    """Declares a private variable that functions read, and has their entry points put what `value` builds there."""
     used = globals_by_function(module)
     if any(variable in variables for variables in used.values()):
         module.globals.append(variable)
     for entry in module.entry_points:
         if variable in used[entry]:
             builder = Builder(module.terms, span=entry.span)
-            builder.store(variable, builtin_input(builder, entry, name, variable.store))
+            builder.store(variable, value(builder, entry))
             entry.body[:0] = builder.block
 
 
 def at_each_exit(module: Module, function: Function, build: Callable[[Builder, Inst], object]) -> None:
     """Lets `build` add instructions before each `return`, which it is given, and at the end of the body."""
-    for block in [function.body, *[block for inst in instructions(function.body) for block in inst.blocks]][::-1]:
+    for block in blocks_of(function)[::-1]:
         if block and block[-1].op is ops.RETURN:
             leave = block.pop()
             build(Builder(module.terms, block, leave.span), leave)

@@ -6,7 +6,7 @@ from ..analysis.uses import running
 from ..ir import Builder, Module, Node, Term, Value, ops
 from ..ir.types import F32, I32, U32, Sampler
 from ..ir.walk import rewrite
-from ..semantics.overloads import argument_roles
+from ..semantics.overloads import by_role
 from ..verify.contract import Contract
 from .editing import TermBuilder
 from .manager import DataMap, Transform
@@ -45,7 +45,7 @@ class ClampSamplingArguments(Transform):
         rewrite(module, change=change, expand=expand)
 
     def _clamped(self, builder: Builder, call: Node) -> tuple[Value, ...]:
-        args = dict(zip(argument_roles(call.op, tuple([arg.type for arg in call.args])), call.args, strict=True))
+        args = by_role(call.op, call.argument_types(), call.args)
         if bias := args.get("bias"):
             args["bias"] = builder.builtin("clamp", F32, bias, *(builder.terms.const(F32, end) for end in _BIAS_RANGE))
         if self.layers and (layer := args.get("array_index")):

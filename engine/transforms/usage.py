@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..analysis.uses import instructions_of, reachable, values_of
-from ..ir import Block, Function, Global, Module, Node, Override, Term, Value
+from ..analysis.uses import reachable, values_of
+from ..ir import Global, Module, Node, Override, Term, Value
 from ..ir.types import Texture
 from .manager import DataMap, Transform
 
@@ -32,14 +32,6 @@ def with_dependencies(values: Iterable[Value | None]) -> set[Value]:
 def operands(module: Module) -> set[Value]:
     """The values that some operation takes. The result of any other instruction is not read."""
     return {arg for node in values_of(*module.functions) if isinstance(node, Node) for arg in node.args}
-
-
-def blocks_of(*functions: Function) -> list[Block]:
-    """Their bodies, and every block within those."""
-    return [
-        *(each.body for each in functions),
-        *(block for inst in instructions_of(*functions) for block in inst.blocks),
-    ]
 
 
 def textures_of(module: Module) -> list[Texture]:

@@ -18,6 +18,7 @@ from ..ir.types import (
     Buffer,
     array,
     atomic,
+    has_atomics,
     is_wide,
     nested_types,
     round_up,
@@ -91,7 +92,7 @@ def _retyped(variable: Global, stores_halves: bool, unit: Type) -> Global:
     if variable.space in UNIFORM_SPACES:
         word: Type = vector(U32, 4)
     else:
-        is_atomic = stores_halves or any(isinstance(inner, Atomic) for inner in nested_types(store))
+        is_atomic = stores_halves or has_atomics(store)
         word = atomic(U32) if is_atomic and unit is U32 else unit
     if isinstance(store.count, Override):
         return variable.holding(array(word, store.count))

@@ -183,7 +183,7 @@ class _Run:
         if not isinstance(value, Term):
             return None
         self.steps += self.count
-        types = tuple(arg.type for arg in value.args)
+        types = value.argument_types()
         function = evaluator(value.op, types, value.type) if all(map(is_whole, (*types, value.type))) else None
         args = [lanes for arg in value.args if function and (lanes := self._value(arg))]
         return list(map(function, *args)) if function and len(args) == len(types) else None

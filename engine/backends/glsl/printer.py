@@ -28,7 +28,7 @@ from ...ir.types import (
     runtime_tail,
 )
 from ...recursion import recursive
-from ..text import POSTFIX_OPERAND, PRIMARY, Expr, Namer, Spelled, bracket
+from ..text import POSTFIX_OPERAND, PRIMARY, Expr, Namer, Spelled, braced, bracket, struct_text
 from ..text.expressions import Speller, Spelling
 from ..text.templates import Template, template
 from .interface import INPUTS, OUTPUTS
@@ -196,16 +196,16 @@ class GlslPrinter(ZeroFillingPrinter):
 
     def struct_declaration(self, struct: Struct, name: str, members: Sequence[str]) -> str:
         """A struct with a run-time array can only be the body of a block."""
-        return "" if runtime_tail(struct) else f"struct {name} {{\n{self._fields(struct, members)}}};"
+        return "" if runtime_tail(struct) else struct_text(name, self._fields(struct, members))
 
-    def _fields(self, struct: Struct, members: Sequence[str]) -> str:
+    def _fields(self, struct: Struct, members: Sequence[str]) -> list[str]:
         namer = Namer(self.reserved, members)
         fields: list[tuple[Type, str]] = []
         for index, fillers in enumerate(self._padding.of(struct)):
             fields += [(filler, namer.claim("padding")) for filler in fillers]
             if index < struct.count:
                 fields.append((struct.child(index), members[index]))
-        return "".join([f"    {self.declarator(*field)};\n" for field in fields])
+        return [self.declarator(*field) for field in fields]
 
     def constructor(self, type: Type, parts: list[str]) -> Expr:
         if isinstance(type, Struct):
@@ -262,7 +262,7 @@ class GlslPrinter(ZeroFillingPrinter):
         else:
             header = f"{self._layout(variable, 'std140')}uniform {block}"
         if isinstance(store, Struct) and runtime_tail(store):
-            return f"{header} {{\n{self._fields(store, self.member_names(store))}}} {name};"
+            return f"{header} {braced(self._fields(store, self.member_names(store)))} {name};"
         return f"{header} {{ {self.declarator(store, name)}; }};"
 
     def _image(self, variable: Global) -> str:

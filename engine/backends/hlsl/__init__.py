@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from ...ir import Module
-from ...ir.types import Space
 from ...options import Options
 from ...transforms.added_uniforms import OPAQUE_BUFFER, AddedLayouts, GatherAddedUniforms
 from ...transforms.external_textures import MultiplanarExternalTexture
 from ...transforms.manager import DataMap, Transform
-from ...transforms.pointer_parameters import DirectVariableAccess, specialise
+from ...transforms.pointer_parameters import MODULE_SPACES, DirectVariableAccess, specialise
 from ...transforms.qualifiers import DropQualifiers
 from ...transforms.sampling_ranges import ClampSamplingArguments
 from ...transforms.uniform_loads import DecomposeUniformLoads
@@ -30,8 +29,6 @@ from .shader_models import RequireShaderModel, parse_shader_model
 
 __all__ = ["TARGET", "CalculateArrayLength", "DecomposeMemoryAccess"]
 
-_MODULE_SPACES: tuple[Space, ...] = ("storage", "uniform", "workgroup", "private", "immediate")
-
 
 class DirectElementAccess(Transform):
     """Passes an index in place of an element of a binding array, since `NonUniformResourceIndex` belongs at the use."""
@@ -50,7 +47,7 @@ def _lowering(options: Options) -> list[Transform]:
         refuse_numbers(model),
         MultiplanarExternalTexture(),
         # FXC cannot write an `inout` argument back through a run-time index, so it gets whole variables.
-        DirectVariableAccess((*_MODULE_SPACES, "function") if is_fxc else _MODULE_SPACES),
+        DirectVariableAccess((*MODULE_SPACES, "function") if is_fxc else MODULE_SPACES),
         DirectElementAccess(),
         # Direct3D clamps the layer itself.
         ClampSamplingArguments(layers=False),

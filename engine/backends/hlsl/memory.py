@@ -10,7 +10,7 @@ from ...transforms.lanes import joined, lanes_of
 from ...transforms.manager import DataMap, Transform
 from ...transforms.pointer_parameters import DirectVariableAccess
 from ...transforms.retried_atomics import has_float_atomics, on_word
-from ...transforms.words import DecomposeToWords
+from ...transforms.words import UNIFORM_SPACES, DecomposeToWords
 from ...verify.contract import Contract
 from ..text import Spelled
 from .spellings import SCALARS
@@ -141,5 +141,5 @@ class DecomposeMemoryAccess(Transform):
             _ByteAddressBuffers(module, buffers).run()
             for variable in buffers:
                 variable.type = _words(variable)
-        words = DecomposeToWords(lambda each: each.space in ("uniform", "immediate") or has_float_atomics(module, each))
+        words = DecomposeToWords(lambda each: each.space in UNIFORM_SPACES or has_float_atomics(module, each))
         words.apply(module, data)

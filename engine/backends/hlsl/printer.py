@@ -34,8 +34,9 @@ from ...ir.types import (
 )
 from ...ir.walk import root_of
 from ...transforms.added_uniforms import AddedLayouts
+from ...transforms.words import UNIFORM_SPACES
 from ..bindings import Slots
-from ..text import PRIMARY, UNARY, Expr, Spelling, Template
+from ..text import PRIMARY, UNARY, Expr, Spelling, Template, braced, struct_text
 from ..text.expressions import Speller
 from ..text.templates import template
 from .memory import ATOMIC_AT, BUFFER_SIZE
@@ -121,9 +122,9 @@ class HlslPrinter(TexturePrinter):
         coherent = "globallycoherent " * ("coherent" in variable.qualifiers and variable.type.is_writable)
         if variable.elements is not None:
             return f"{coherent}{self._element_type(variable)} {name}[{variable.elements or ''}] : {register};"
-        if variable.space in ("uniform", "immediate"):
+        if variable.space in UNIFORM_SPACES:
             block = self._block_names[variable] = self.namer.claim(f"{name}_block")
-            buffer = f"cbuffer {block} : {register} {{\n    {self.declarator(store, name)};\n}};"
+            buffer = f"cbuffer {block} : {register} {braced([self.declarator(store, name)])};"
             return self._unless_built_in(variable, buffer)
         return f"{coherent}{self.type_name(variable.type)} {name} : {register};"
 
@@ -131,7 +132,7 @@ class HlslPrinter(TexturePrinter):
         if array.space != "uniform":
             return self.type_name(array.type)
         block = self.namer.claim(f"{self.name_of(array)}_block")
-        self.type_declarations.append(f"struct {block} {{\n    {self.declarator(array.store, 'words')};\n}};")
+        self.type_declarations.append(struct_text(block, [self.declarator(array.store, "words")]))
         return f"ConstantBuffer<{block}>"
 
     def element_of(self, node: Node) -> Expr:
@@ -177,10 +178,10 @@ class HlslPrinter(TexturePrinter):
         if struct not in self._interfaces:
             return super().struct_declaration(struct, name, members)
         fields = [
-            f"    {self._with_semantic(member.type, emitted, member.io, self._interfaces[struct])};\n"
+            self._with_semantic(member.type, emitted, member.io, self._interfaces[struct])
             for member, emitted in zip(struct.members, members, strict=True)
         ]
-        return f"struct {name} {{\n{''.join(fields)}}};"
+        return struct_text(name, fields)
 
     def _with_semantic(self, type: Type, name: str, io: IO | None, is_colour: bool = False) -> str:
         declarator = self.declarator(type, name)
@@ -281,7 +282,7 @@ class HlslPrinter(TexturePrinter):
                 return [f"{self.declarator(type, result)} = {{{self.arguments(params)}}};", f"return {result};"]
 
             hints = [member.name for member in type.members] if isinstance(type, Struct) else []
-            name = self.helper(type, f"make_{name}", type, [arg.type for arg in node.args], body, hints)
+            name = self.helper(type, f"make_{name}", type, node.argument_types(), body, hints)
         return f"{name}({self.arguments(node.args)})", PRIMARY
 
     # Operations whose spelling depends on more than a table's key

@@ -13,6 +13,7 @@ from ...transforms.external_textures import without_externals
 from ...transforms.manager import DataMap
 from ...transforms.remap_bindings import as_pair, chosen_slot
 from ...transforms.single_entry_point import Declared
+from ...transforms.words import UNIFORM_SPACES
 from ..bindings import Slots, assign_slots, identity
 from .interface import colour_targets
 
@@ -21,7 +22,7 @@ def register_class(variable: Global) -> str | None:
     type = variable.type
     if type.access and type.space in ("storage", "handle"):
         return "u" if type.is_writable else "t"
-    return "s" if isinstance(type, Sampler) else "b" if variable.space in ("uniform", "immediate") else None
+    return "s" if isinstance(type, Sampler) else "b" if variable.space in UNIFORM_SPACES else None
 
 
 def assign_registers(module: Module, data: DataMap, chosen: Chosen) -> Slots:

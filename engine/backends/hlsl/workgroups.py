@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...analysis.uses import instructions_of
 from ...ir import Const, Global, Module, Term, Type, Value, ops
-from ...ir.types import F16, U32, Atomic, Buffer, Struct, array, is_wide, nested_types, vector
+from ...ir.types import F16, U32, Buffer, Struct, array, has_atomics, is_wide, nested_types, vector
 from ...ir.walk import access_path, rewrite, root_of
 from ...transforms.editing import TermBuilder
 from ...transforms.manager import DataMap, Transform
@@ -15,13 +15,9 @@ from ...verify.contract import Contract
 _ACCESSES = (ops.LOAD, ops.STORE, ops.BUILTINS["workgroupUniformLoad"])
 
 
-def _has_atomics(type: Type) -> bool:
-    return any(isinstance(inner, Atomic) for inner in nested_types(type))
-
-
 def _is_mixed(type: Type) -> bool:
     """Whether an atomic in it is a member of a struct."""
-    return any(isinstance(inner, Struct) and _has_atomics(inner) for inner in nested_types(type))
+    return any(isinstance(inner, Struct) and has_atomics(inner) for inner in nested_types(type))
 
 
 class SeparateWorkgroupAtomics(Transform):
@@ -77,7 +73,7 @@ class FlattenWorkgroupMemory(Transform):
         accessed: dict[Global, set[Type]] = {
             each: set()
             for each in module.globals
-            if each.space == "workgroup" and not _has_atomics(each.store) and not isinstance(each.store, Buffer)
+            if each.space == "workgroup" and not has_atomics(each.store) and not isinstance(each.store, Buffer)
         }
         if not accessed:
             return

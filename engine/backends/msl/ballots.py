@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ...analysis.uses import globals_by_function, running
-from ...ir import Builder, Global, Inst, Module, Value, ops
+from ...analysis.uses import running
+from ...ir import Builder, Function, Global, Inst, Module, Value, ops
 from ...ir.types import U32, VOID, vector
 from ...ir.walk import Substitution
-from ...transforms.editing import builtin_input
+from ...transforms.editing import builtin_input, set_on_entry
 from ..text import Spelled
 
 _BALLOT = ops.BUILTINS["subgroupBallot"]
@@ -25,7 +25,6 @@ def mask_ballots(module: Module) -> None:
     if not voting:
         return
     lanes = Global("subgroup_lanes", "private", _WORDS)
-    module.globals.append(lanes)
 
     def masked(builder: Builder, inst: Inst) -> Value | None:
         if inst.op is not _BALLOT:
@@ -37,9 +36,8 @@ def mask_ballots(module: Module) -> None:
 
     for function in voting:
         Substitution(module.terms).apply(function.body, masked)
-    used = globals_by_function(module)
-    for entry in module.entry_points:
-        if lanes in used[entry]:
-            builder = Builder(module.terms, span=entry.span)
-            builder.store(lanes, builder.op(_LOW_BITS, _WORDS, builtin_input(builder, entry, "subgroup_size", U32)))
-            entry.body[:0] = builder.block
+    set_on_entry(module, lanes, _mask)
+
+
+def _mask(builder: Builder, entry: Function) -> Value:
+    return builder.op(_LOW_BITS, _WORDS, builtin_input(builder, entry, "subgroup_size", U32))

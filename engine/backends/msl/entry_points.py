@@ -12,7 +12,7 @@ from ...ir.types import Array, Member, Pointer, Struct, Type, round_up, runtime_
 from ..bindings import Slots
 from ..overrides import Kept
 from ..target import Binding
-from ..text import PRIMARY, UNARY, Expr, Spelling
+from ..text import PRIMARY, UNARY, Expr, Spelling, struct_text
 from .attributes import argument_table, io_attributes
 from .buffer_sizes import ELEMENT_SIZE
 from .names import NAMESPACE, draws_in_library, undefine_macros
@@ -216,7 +216,7 @@ class MetalPrinter(ValuePrinter):
         return f"constant {struct}& {param} [[buffer({group})]]"
 
     def _declare_struct(self, name: str, members: list[str]) -> None:
-        self.type_declarations.append("".join([f"struct {name} {{\n", *(f"    {each};\n" for each in members), "};"]))
+        self.type_declarations.append(struct_text(name, members))
 
     def _open_array(self, entry: Function, variable: Global) -> str:
         """No type can have a function constant for its length, so the host allocates the array."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...ir import Module
-from ...ir.types import BOOL, Array, Struct, Type, nested_types, round_up
+from ...ir.types import BOOL, Struct, Type, innermost, nested_types, round_up
 
 
 class StructLayout(NamedTuple):
@@ -56,6 +56,5 @@ def _layout(struct: Struct, inner: dict[Type, StructLayout]) -> StructLayout:
 
 
 def _alignment(type: Type, layouts: dict[Type, StructLayout]) -> int:
-    while isinstance(type, Array):
-        type = type.element
+    type = innermost(type)
     return layouts[type].align if isinstance(type, Struct) else type.align

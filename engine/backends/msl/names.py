@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from ...ir.types import Array, Atomic, Matrix, Pointer, Type
+from ...ir.types import Atomic, Matrix, Type, innermost
 from ..text import ReservedWords
 
 NAMESPACE = "retint"
@@ -70,6 +70,5 @@ def undefine_macros(code: str) -> str:
 
 def draws_in_library(argument: Type) -> bool:
     """Whether C++ would also look among Metal's functions for an unqualified callee, as the type is Metal's class."""
-    while isinstance(argument, Array | Pointer):
-        argument = argument.element if isinstance(argument, Array) else argument.store
+    argument = innermost(argument)
     return argument.is_handle or isinstance(argument, Matrix | Atomic)

@@ -27,7 +27,7 @@ from ...ir.types import (
     nested_types,
 )
 from ...ir.walk import root_of
-from ..text import POSTFIX_OPERAND, PRIMARY, CPrinter, Expr, Spelling, bracket
+from ..text import POSTFIX_OPERAND, PRIMARY, CPrinter, Expr, Spelling, bracket, struct_text
 from ..text.expressions import Speller
 from ..text.templates import Template
 from .layout import StructLayout, is_packable, struct_layouts
@@ -99,14 +99,12 @@ class ValuePrinter(CPrinter):
         return _SCALARS.get(type, "sampler")
 
     def struct_declaration(self, struct: Struct, name: str, members: Sequence[str]) -> str:
-        layout, lines = self._layout(struct), []
+        layout, fields = self._layout(struct), []
         for index, member in enumerate(members):
-            lines.append(
-                f"    {'packed_' * (index in layout.packed)}{self.member_declarator(struct, index, member)};\n"
-            )
+            fields.append("packed_" * (index in layout.packed) + self.member_declarator(struct, index, member))
             if index in layout.padding:
-                lines.append(f"    char _padding{index}[{layout.padding[index]}];\n")
-        return f"struct {name} {{\n{''.join(lines)}}};"
+                fields.append(f"char _padding{index}[{layout.padding[index]}]")
+        return struct_text(name, fields)
 
     def member_declarator(self, struct: Struct, index: int, name: str) -> str:
         type = struct.child(index)

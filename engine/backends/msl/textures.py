@@ -47,7 +47,7 @@ def texture_type(texture: Texture, scalar: str) -> str:
 
 def texture_call(call: Node) -> Template:
     first = call.args[0]
-    return _template(call.op, tuple([arg.type for arg in call.args]), first.data if isinstance(first, Const) else None)
+    return _template(call.op, call.argument_types(), first.data if isinstance(first, Const) else None)
 
 
 @cache

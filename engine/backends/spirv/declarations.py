@@ -26,6 +26,7 @@ from ...ir.types import (
     Struct,
     Texture,
     Vector,
+    innermost,
 )
 from ...recursion import recursive
 from ...semantics.concrete import float_to_bits
@@ -164,9 +165,7 @@ class Declarations:
         id = self._struct(type, [self.laid_out(member.type) for member in type.members])
         for index, member in enumerate(type.members):
             self.binary.decorate_member(id, index, "Offset", member.offset)
-            inner = member.type
-            while isinstance(inner, Array):
-                inner = inner.element
+            inner = innermost(member.type)
             if isinstance(inner, Matrix):
                 self.binary.decorate_member(id, index, "ColMajor")
                 self.binary.decorate_member(id, index, "MatrixStride", inner.stride)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from ...analysis.flow import Counter, Flow
 from ...analysis.loops import loops_with
+from ...analysis.uses import blocks_of
 from ...ir import Block, Const, Global, If, Inst, Loop, Module, Term, Value, ops
 from ...ir.clone import Cloner
 from ...ir.types import U32
 from ...ir.walk import root_of, values_in, while_test
 from ...transforms.editing import TermBuilder
 from ...transforms.manager import DataMap, Transform
-from ...transforms.usage import blocks_of
 
 ROUNDS = range(8, 65)
 """Fewer rounds save less than the copy costs, and drivers unroll no more."""

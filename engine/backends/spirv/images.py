@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...ir import Node, Value, ops
 from ...ir.types import F32, U32, U64, Texture, vector
-from ...semantics.overloads import argument_roles
+from ...semantics.overloads import by_role
 from ...spirv.grammar import ALL_STORAGE_CLASSES, IMAGE_OPERANDS, MEMORY_SEMANTICS, SCOPES
 from ...spirv.signatures import coordinate_count
 from ...spirv.spellings import OPTIONAL_ARGUMENTS, SAMPLING, portable
@@ -17,7 +17,7 @@ _GATHER_OFFSETS = Requirement(
 
 
 def _arguments(node: Node) -> tuple[Texture, dict[str, Value]]:
-    arguments = dict(zip(argument_roles(node.op, tuple([arg.type for arg in node.args])), node.args, strict=True))
+    arguments = by_role(node.op, node.argument_types(), node.args)
     texture = arguments["texture"].type
     assert isinstance(texture, Texture)
     return texture, arguments

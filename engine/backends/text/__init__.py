@@ -1,6 +1,6 @@
 """The printer that every text target subclasses: `Printer` for WGSL, and `CPrinter` for the languages like C."""
 
-from .c_family import CPrinter
+from .c_family import CPrinter, braced, struct_text
 from .expressions import OPERATORS, Spelling
 from .line_directives import with_line_directives
 from .literals import float_text
@@ -25,7 +25,9 @@ __all__ = [
     "Spelled",
     "Spelling",
     "Template",
+    "braced",
     "bracket",
     "float_text",
+    "struct_text",
     "with_line_directives",
 ]

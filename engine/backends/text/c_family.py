@@ -17,6 +17,15 @@ from .templates import PRIMARY, Expr, Template
 _LEAVES_CASE: Final = (ops.BREAK, ops.CONTINUE, ops.RETURN)
 
 
+def braced(fields: Sequence[str]) -> str:
+    """The body of a struct or a block, given the declarator of each field."""
+    return "".join(["{\n", *[f"    {field};\n" for field in fields], "}"])
+
+
+def struct_text(name: str, fields: Sequence[str]) -> str:
+    return f"struct {name} {braced(fields)};"
+
+
 class CPrinter(Printer):
     condition_format = "({})"
     max_loop_steps = 4
@@ -54,8 +63,7 @@ class CPrinter(Printer):
         return f"{self.declarator(type, name)} = {self.initialiser(value or self.module.terms.zero(type))}"
 
     def struct_declaration(self, struct: Struct, name: str, members: Sequence[str]) -> str:
-        fields = [f"    {self.declarator(struct.child(index), member)};\n" for index, member in enumerate(members)]
-        return f"struct {name} {{\n{''.join(fields)}}};"
+        return struct_text(name, [self.declarator(struct.child(index), each) for index, each in enumerate(members)])
 
     def parameter(self, type: Type, name: str) -> str:
         return (

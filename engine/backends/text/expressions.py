@@ -14,7 +14,7 @@ from ...diagnostics import CompileError
 from ...ir import Call, Const, Data, Function, Global, Inst, Module, Node, Op, ShortCircuit, Term, Value, ops
 from ...ir.positions import Positions
 from ...ir.terms import child_data
-from ...ir.types import F16, F32, I32, U32, Array, Matrix, Pointer, Scalar, Struct, Type, Vector, child_count
+from ...ir.types import F16, F32, I32, U32, Array, Matrix, Pointer, Scalar, Struct, Type, Vector, child_count, innermost
 from ...recursion import deeper, recursive
 from ...rules import Native
 from .literals import float_text
@@ -128,9 +128,7 @@ class ExpressionPrinter:
         name = self.namer.claim(self.struct_hint(struct))
         self._struct_names.add(name)
         for member in struct.members:
-            part = member.type
-            while isinstance(part, (Array, Pointer)):
-                part = part.element if isinstance(part, Array) else part.store
+            part = innermost(member.type)
             if isinstance(part, Struct):
                 self.type_name(part)
         members = self._member_names[struct] = self.name_members(struct)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from ...ir import Node, Value
+from ...ir import Node
 from ...ir.types import Texture
-from ...semantics.overloads import argument_roles
+from ...semantics.overloads import by_role
 
 
 class TextureArguments:
     """`args` and `holes` give each argument, and its hole in a template, by its name in WGSL."""
 
     def __init__(self, node: Node) -> None:
-        roles = argument_roles(node.op, tuple([arg.type for arg in node.args]))
-        self.args: dict[str, Value] = dict(zip(roles, node.args, strict=True))
-        self.holes = {role: f"{{{index}}}" for index, role in enumerate(roles)}
+        self.args = by_role(node.op, node.argument_types(), node.args)
+        self.holes = {role: f"{{{index}}}" for index, role in enumerate(self.args)}
         texture = self.args["texture"].type
         assert isinstance(texture, Texture)
         self.texture = texture

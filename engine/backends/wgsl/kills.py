@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from ...analysis.uses import effects_by_function, instructions_of, running
+from ...analysis.uses import blocks_of, effects_by_function, instructions_of, running
 from ...ir import Block, Call, Function, If, Inst, Loop, Module, Op, Value, ops
 from ...ir.types import BOOL, VOID
 from ...ir.walk import falls_through
 from ...recursion import recursive
-from ...transforms.usage import blocks_of, operands
+from ...transforms.usage import operands
 
 
 def demote_instead(module: Module) -> None:

@@ -9,14 +9,13 @@ from ...analysis.uniformity import failures
 from ...analysis.uniformity.builtins import input_scopes
 from ...analysis.uniformity.graph import EVERY_SCOPE, Requirement
 from ...analysis.uniformity.report import report
-from ...analysis.uses import globals_by_function, instructions_of, running
+from ...analysis.uses import blocks_of, globals_by_function, instructions_of, running
 from ...diagnostics import CompileError
 from ...ir import Call, Const, Function, Global, Inst, Module, Param, Term, Value, ops
 from ...ir.module import DISABLE_UNIFORMITY_ANALYSIS
 from ...ir.types import pointer
 from ...ir.walk import access_path, root_of, values_in
 from ...transforms.tidy.parameters import declare_instead
-from ...transforms.usage import blocks_of
 
 _BARRIER = ops.BUILTINS["workgroupBarrier"]
 _ROUNDS = 4

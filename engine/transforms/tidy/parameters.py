@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 
-from ...analysis.uses import instructions_of
+from ...analysis.uses import blocks_of, instructions_of
 from ...ir import Block, Call, Function, Inst, Module, Param, Term, Value, ops
 from ...ir.types import Pointer, pointer
 from ...ir.walk import Substitution, root_of
-from ..usage import blocks_of
 
 
 def pass_values(module: Module) -> None:

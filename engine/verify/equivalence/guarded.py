@@ -21,7 +21,7 @@ from ...semantics.meanings import Meaning, prepare_patterns
 from ...semantics.meanings.natives import native_meaning
 from ...semantics.meanings.numeric import clamp, convert, is_nan, maximum, minimum, sign
 from ...semantics.meanings.structure import primitives_of, spread
-from ...semantics.overloads import argument_roles
+from ...semantics.overloads import by_role
 from ...semantics.symbolic import Sym, Symbolic
 from .byte_memory import BYTES, WORD
 from .cuts import choice_of
@@ -224,7 +224,7 @@ class GuardedOperations(Operations):
         return values.merge(is_active, plain(value, operand), values.lift(type, None))
 
     def _texture(self, op: Op, types: tuple[Type, ...], type: Type, plain: Meaning, *given: Datum) -> Datum:
-        values, args = self.values, dict(zip(argument_roles(op, types), given, strict=True))
+        values, args = self.values, by_role(op, types, given)
         if op is _STORE or op in ops.TEXEL_ATOMICS:
             return self._write_texel(types[0], types[1], type, args, plain)
         if op is _LOAD:

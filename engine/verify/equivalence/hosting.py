@@ -8,6 +8,7 @@ from typing import Protocol, TypeAlias
 
 from ...interpreter.ports import input_ports, part_bindings
 from ...ir import Global, Type
+from ...ir.module import UNIFORMS_BUFFER
 from ...ir.types import Handle, Sampler, Struct, Texture
 from ...options import Slot
 from ...spirv import SAMPLER_OFFSET
@@ -22,7 +23,6 @@ from .supplied import DRAW_OFFSETS, Supplies, is_value, with_supplies
 Resource: TypeAlias = tuple[int, int] | str
 """A group and a binding, or a name."""
 
-_ADDED = "retint_uniforms"
 _BGRA = "bgra8unorm"
 _BLOCK = "_block"
 """What our HLSL and GLSL add to the name of a uniform buffer."""
@@ -130,7 +130,7 @@ def with_counts(side: Side) -> tuple[Side, list[str]]:
     side = side.copy()
     supplies: Supplies = {}
     for buffer in side.module.globals:
-        if buffer.name == _ADDED and buffer.space == "uniform":
+        if buffer.name == UNIFORMS_BUFFER and buffer.space == "uniform":
             layout = _usual_layout(side, buffer)
             supplies[buffer] = {name: offset for name, offset in layout.items() if name.endswith("_count")}
     return with_supplies(side, side, supplies)
@@ -232,7 +232,8 @@ def _supplies(source: Side, hosted: Side, hosting: Hosting) -> Supplies:
         for variable in found:
             supplies.setdefault(variable, {})[name] = offset
     for variable in () if hosting.is_complete or source.module.is_partial else buffers:
-        is_ours = variable.name in (_ADDED, _ADDED + _BLOCK) and all(v.name != _ADDED for v in source.module.globals)
+        is_taken = any(each.name == UNIFORMS_BUFFER for each in source.module.globals)
+        is_ours = variable.name in (UNIFORMS_BUFFER, UNIFORMS_BUFFER + _BLOCK) and not is_taken
         if is_ours and variable not in supplies and (layout := _usual_layout(source, variable)):
             supplies[variable] = layout
     return supplies

@@ -93,7 +93,7 @@ class Operations:
         # A call's result is in scope only for invocations that took part in it.
         if isinstance(call, ir.Inst) and call.op.traits & ops.SAME_IN_SUBGROUP:
             return args[0]
-        result = self.meaning(node.op, tuple([arg.type for arg in node.args]), node.type)(*args)
+        result = self.meaning(node.op, node.argument_types(), node.type)(*args)
         for name, holds in self.values.requirements:
             self.needs.append(Need(holds, f"the precondition of '{name}' holds"))
         self.values.requirements.clear()

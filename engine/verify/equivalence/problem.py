@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...analysis.uses import instructions_of, reachable, values_of
+from ...analysis.uses import blocks_of, instructions_of, reachable, values_of
 from ...diagnostics import Span
 from ...interpreter.ports import Port, global_port, input_ports, override_port, shape
 from ...interpreter.world import least_size
@@ -80,8 +80,7 @@ class Side:
 
     @property
     def blocks(self) -> list[Block]:
-        inner = (block for inst in self.instructions for block in inst.blocks)
-        return [*(function.body for function in self.functions), *inner]
+        return blocks_of(*self.functions)
 
     @cached_property
     def has_undefined(self) -> bool:

@@ -72,7 +72,7 @@ def without_choices(terms: Terms, pairs: list[tuple[Value, Value]]) -> list[tupl
     leaves: dict[Term, Value] = {}
 
     def hidden(term: Term) -> Value | None:
-        is_free = _allows_several_results(term.op, tuple(arg.type for arg in term.args), term.type)
+        is_free = _allows_several_results(term.op, term.argument_types(), term.type)
         return leaves.setdefault(term, Param(term.type, "")) if is_free else None
 
     hide = Substitution(terms, change=hidden)
