@@ -102,6 +102,7 @@ class _Matcher:
         self._variables: tuple[dict[str, Global], dict[str, Global]] = ({}, {})
         self._types: dict[Type, Type] = {}
         self._shapes: dict[tuple[object, ...], Type] = {}
+        self._layouts: dict[Type, tuple[str, int, int]] = {}
 
     @recursive
     def type(self, type: Type) -> Type:
@@ -118,6 +119,8 @@ class _Matcher:
         if value not in copies:
             type = self.type(value.type)
             if isinstance(value, Term):
+                if value.op.traits & ops.BUFFER:
+                    self._view(value.type.store, type)
                 copies[value] = self.terms.term(value.op, type, tuple([self.copy(arg, side) for arg in value.args]))
             elif isinstance(value, Const):
                 copies[value] = self.terms.const(type, value.data)
@@ -132,6 +135,11 @@ class _Matcher:
                 more = [self.copy(part, side) if isinstance(part, Value) else part for part in parts]
                 copies[value] = self._named.setdefault((key, type, *more), value)
         return copies[value]
+
+    def _view(self, viewed: Type, pointer: Type) -> None:
+        """A view shows the layout even of workgroup memory, and where it starts depends on size and alignment."""
+        layout = shape(viewed), viewed.size, viewed.align
+        _demand(self._layouts.setdefault(pointer, layout) == layout)
 
     def values(self, first: tuple[Value, ...], second: tuple[Value, ...]) -> None:
         _demand(len(first) == len(second))

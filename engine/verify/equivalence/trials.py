@@ -203,7 +203,7 @@ class Trial:
         random, data = Random(other.seed), {}
         for key, (port, held) in self.data.items():
             changed, scalars = bytearray(held), list(islice(scalars_in(port.type, len(held)), _VARIED))
-            for at, scalar in random.sample(scalars, random.randint(0, len(scalars) // 4 + 1)):
+            for at, scalar in random.sample(scalars, random.randint(0, len(scalars) // 4 + bool(scalars))):
                 changed[at : at + scalar.size] = _encoded(scalar.name, other._scalar(scalar.name, random))
             data[key] = port, bytes(changed)
         return replace(other, data=data, sizes=self.sizes, handles=dict(self.handles))

@@ -125,6 +125,25 @@ def test_addresses_alone_prove_nothing(name):
     assert proof_alone(*sides(NOT_PROVED[name])).verdict == "unknown"
 
 
+@pytest.mark.parametrize(
+    ("space", "members", "body"),
+    [
+        ("storage", "«@align(16)‖» a: u32", "out[0] = bufferView<S>(&b, n.x & 31).a;"),
+        ("storage", "«‖@size(48)» a: u32", "out[0] = bufferView<S>(&b, n.x).a;"),
+        ("workgroup", "«@size(16)‖» a: u32, c: u32", "*bufferView<u32>(&b, 4) = 5; out[0] = bufferView<S>(&b, 0).c;"),
+    ],
+)
+def test_the_same_text_may_view_other_bytes(space, members, body):
+    before, after = sides(shader("buffer<64>", body, space, f"struct S {{ {members} }}"))
+    assert proof_alone(before, after).verdict == "unknown"
+    assert retint.equivalent(before, before.replace("S", "Renamed")).verdict == "equivalent"
+
+
+def test_a_buffer_whose_size_is_an_override_is_tried():
+    text = "override n = «16u‖32u»; fn f(p: ptr<workgroup, buffer<n>>) -> u32 { return bufferLength(p); }"
+    assert retint.equivalent(*sides(text)).verdict != "equivalent"
+
+
 def test_a_larger_type_is_assumed_to_fit():
     before, after = sides(shader("«vec3u‖vec4u»", "out[0] = b.x;", "uniform"))
     assumption = "each buffer is large enough for the types of both shaders"
