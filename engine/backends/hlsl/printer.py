@@ -328,9 +328,8 @@ class HlslPrinter(TexturePrinter):
         source, result = node.args[0].type.scalar, node.type.scalar
         if source in FLOATS and result in INTEGERS:
             raise self.inexpressible(node)
-        if (
-            source in INTEGERS or source is F64
-        ) and result is F16:  # For SPIR-V, DXC would first cut an integer to 16 bits.
+        # For SPIR-V, DXC would first cut an integer to 16 bits.
+        if (source in INTEGERS or source is F64) and result is F16:
             exact = self.module.terms.term(ops.CONVERT, with_scalar(node.type, F32), node.args)
             return self.render(_conversion(node.type), node.type, [exact])
         return self.render_as_written(_conversion(node.type), node)

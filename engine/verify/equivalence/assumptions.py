@@ -24,6 +24,8 @@ _REAL = "floats are real numbers, and no operation that goes away, as in x / y *
 _RECONVERGENCE = "invocations that part meet again as early as they can"
 _DISCARDED_ATOMICS = "an atomic operation gives 0 in a discarded fragment"
 _LOOPS_END = "a loop that was removed ends"
+_SAME_START = "a private variable holds the same on both sides at the call, whatever its initializer"
+_POINT_SIZE = "a point has a size of 1 wherever the second shader stores none"
 _FEW_ROUNDS = f"each loop of the first shader ends within {MOST_ROUNDS:,} rounds"
 
 
@@ -65,6 +67,17 @@ def of_proofs(problem: Problem, indexes: bool, loops_end: bool = False) -> list[
         IN_RANGE: indexes,
         _FEW_ROUNDS: loops_end,
         _UNFUSED: problem.fuses,
+        _SAME_START: not (problem.transformed or problem.before.function.stage) and _start_apart(problem),
+        _POINT_SIZE: all(side.module.is_partial for side in problem.sides)
+        and problem.before.function.name in problem.before.module.point_size_setters,
         _LOOPS_END: problem.transformed and problem.before.loops > problem.after.loops,
     }
     return [*(assumption for assumption, holds in applies.items() if holds), *of_runs(problem)]
+
+
+def _start_apart(problem: Problem) -> bool:
+    """Whether a variable that both sides read is written with another initializer on each."""
+    first, second = (
+        {variable.name: repr(variable.initializer) for variable in side.usage.read} for side in problem.sides
+    )
+    return any(first[name] != second[name] for name in first.keys() & second.keys())

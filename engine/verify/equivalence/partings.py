@@ -43,8 +43,9 @@ def partings(first: Behaviour, second: Behaviour) -> Iterator[Parting]:
             spans = [at if isinstance(at, tuple) else None for at in (a.discarded, b.discarded)]
             yield Parting("discard", f"the fragment is discarded only {'before' if a.discarded else 'after'}", *spans)
     yield from _memory(first, second, -1, "")
+    goes_on = not (first.side.function.stage or first.problem.is_compiled)
     for a, b in pairs:
-        if not (a.discarded or b.discarded):
+        if goes_on or not (a.discarded or b.discarded):
             theirs = {port.key: value for port, value in results(second.side.function, b.result)}
             for port, value in results(first.side.function, a.result):
                 yield from _values(port.name, value, theirs[port.key], a.returned, b.returned)

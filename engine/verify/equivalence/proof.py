@@ -77,7 +77,8 @@ class ProofAttempt:
             if wanted.keys() != found.keys() or any(form_of(wanted[key]) != form_of(found[key]) for key in wanted):
                 raise Unproved("the two sides have different outputs")
             path = after.path.under_all(before.path.beyond(after.path))
-            kept = path.under(self.values.not_(before[inputs.discarded]))
+            # The caller of a function that is no entry point goes on, and may pass its result to a derivative.
+            kept = path.under(self.values.not_(before[inputs.discarded])) if problem.before.function.stage else path
             # A store that nothing reads may go, though it may be out of range.
             if problem.transformed:
                 after.slots[inputs.strayed] = self.values.any([before[inputs.strayed], after[inputs.strayed]])

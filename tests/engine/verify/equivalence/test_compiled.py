@@ -284,3 +284,14 @@ def test_the_second_side_may_give_zero_for_what_the_first_leaves_undefined():
     text = "layout(location = 0) in vec2 uv; layout(location = 0) out vec4 colour; void main() { colour.rgb = uv.xyx; }"
     binary = from_glsl(text, "fragment")
     assert retint.equivalent(binary, retint.compile(binary, target="wgsl").code).verdict == "equivalent"
+
+
+def test_a_point_size_that_only_the_first_binary_is_sure_to_store_is_assumed():
+    text = "void main() { gl_Position = vec4(1); %s }"
+    stores = ("", "gl_PointSize = 1;", "if (gl_VertexIndex > 0) gl_PointSize = 1;")
+    never, always, sometimes = (from_glsl(text % store, "vertex") for store in stores)
+    assumption = "a point has a size of 1 wherever the second shader stores none"
+
+    assert assumption in retint.equivalent(always, sometimes).assumptions
+    assert assumption in retint.equivalent(always, never).assumptions
+    assert assumption not in retint.equivalent(never, always).assumptions

@@ -197,6 +197,23 @@ def test_unknown_says_why_and_how_far():
     )
 
 
+def test_the_result_of_a_function_counts_after_a_discard():
+    text = "fn cut(x: f32) -> f32 { if x > 1 { discard; return «1‖2»; } return 0; }"
+    caller = "@fragment fn main(@location(0) x: f32) -> @location(0) f32 { return %s(cut(x)); }"
+
+    assert retint.equivalent(*sides(text)).verdict == "different"
+    assert retint.equivalent(*sides(text + caller % "dpdx")).verdict == "different"
+    assert retint.equivalent(*sides(text + caller % "abs")).verdict == "equivalent"
+
+
+def test_a_function_is_assumed_to_find_the_same_in_a_private_variable():
+    text = "var<private> seed = «1u‖%s»; fn twice() -> u32 { return seed «* 2‖<< 1»; }"
+
+    assert retint.equivalent(*sides(text % "1u")).assumptions == ()
+    [assumption] = retint.equivalent(*sides(text % "2u")).assumptions
+    assert "whatever its initializer" in assumption
+
+
 def test_functions_are_compared_with_their_pointers_and_private_variables():
     text = """var<private> seed: u32;
         fn same(p: ptr<function, u32>) -> u32 { *p = «*p * 2‖*p << 1»; return seed; }
