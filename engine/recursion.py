@@ -28,11 +28,11 @@ T = TypeVar("T")
 SHALLOW: Final = 32
 """A term of less depth than this may be walked without asking for room."""
 
-_WALK_FRAMES = 250
+_WALK_FRAMES: Final = 250
 """Of the default limit of 1000. The rest is for the plain walks below a recursive one, and for calls through C."""
-_FEW_LEVELS = 4
+_FEW_LEVELS: Final = 4
 """So few recursive calls, one within another, need no look at the stack."""
-_MOST_LEVELS = 64
+_MOST_LEVELS: Final = 64
 """On one stack, whatever its frames: compiled code has none, and yet it counts against Python's limits."""
 
 
@@ -42,6 +42,8 @@ class _Stack:
 
 
 _threads: Final = threading.local()
+_outermost: Final[list[None]] = []
+"""One for each of the first few open calls, of any thread. They need not find their own thread's count."""
 
 
 def recursive(function: Callable[P, T]) -> Callable[P, T]:
@@ -49,6 +51,12 @@ def recursive(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def call(*args: P.args, **keywords: P.kwargs) -> T:
+        if len(_outermost) < _FEW_LEVELS and not keywords:
+            _outermost.append(None)
+            try:
+                return function(*args)  # type: ignore[call-arg]
+            finally:
+                _outermost.pop()
         stack: _Stack = getattr(_threads, "stack", None) or _threads.__dict__.setdefault("stack", _Stack())
         if stack.levels > _FEW_LEVELS and (stack.levels > _MOST_LEVELS or has_frames(_WALK_FRAMES)):
             return on_fresh_stack(partial(function, *args, **keywords))

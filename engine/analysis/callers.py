@@ -42,6 +42,6 @@ def at_each_call(canonical: Canonical, goal: Term) -> Iterator[tuple[Value, Cont
     shared: dict[Value, Value] = {part: part for part in parts if isinstance(part, Global)}
     for call in zip(*(one.alternatives for one in passed), strict=True):
         arguments: dict[Value, Value] = {
-            one: canonical(argument) for one, (argument, _) in zip(passed, call, strict=True)
+            one: canonical.of(argument) for one, (argument, _) in zip(passed, call, strict=True)
         }
         yield filled_in(canonical.terms, goal, shared | arguments), call[0][1]

@@ -22,17 +22,17 @@ class Canonical:
         self._forms: dict[Value, Value] = {}
         self._parts: dict[tuple[Value, int], Value] = {}
 
-    def __call__(self, value: Value) -> Value:
+    def of(self, value: Value) -> Value:
         form = self._forms.get(value)
         if form is None:
             if isinstance(value, Term):
-                args = tuple([self(arg) if arg.depth < SHALLOW else deeper(self, arg) for arg in value.args])
+                args = tuple([self.of(arg) if arg.depth < SHALLOW else deeper(self.of, arg) for arg in value.args])
                 if value.op is ops.INDEX and isinstance(index := args[1], Const):
                     form = self.part(args[0], index.data)
                 else:
                     form = value if args == value.args else self.terms.term(value.op, value.type, args)
             else:
-                form = self(self._same[value]) if value in self._same else value
+                form = self.of(self._same[value]) if value in self._same else value
             self._forms[value] = form
         return form
 

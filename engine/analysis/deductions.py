@@ -41,7 +41,7 @@ class Deductions:
     def _deduce(self, context: Context) -> Deduced:
         assert context.condition
         own = self._deduced[context] = Deduced({}, {}, {})
-        pending = [self._canonical(context.condition)]
+        pending = [self._canonical.of(context.condition)]
         for truth in pending:
             # The test may get the exact value and a use below it the approximate one, or the other way round.
             if self._bounds.rules.approximated and self._compares_approximations(truth):
@@ -60,14 +60,14 @@ class Deductions:
             for binding in fits(fact.left, truth):
                 for limit in fact.limits:
                     if limit.subject not in binding:
-                        binding[limit.subject] = self._canonical(
+                        binding[limit.subject] = self._canonical.of(
                             filled_in(self._canonical.terms, limit.subject, binding)
                         )
                 for subject in dict.fromkeys(binding[limit.subject] for limit in fact.limits):
                     own.limits.setdefault(subject, []).append((fact, binding))
                 for conclusion in fact.conclusions:
                     built = filled_in(self._canonical.terms, conclusion, binding)
-                    yield from self._canonical.lanes(self._canonical(built))
+                    yield from self._canonical.lanes(self._canonical.of(built))
 
     def _compares_approximations(self, truth: Value) -> bool:
         operands = truth.args if isinstance(truth, Term) else ()

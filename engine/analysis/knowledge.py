@@ -64,7 +64,7 @@ class Knowledge:
 
     def range(self, value: Value, context: Context) -> Range:
         """Of a scalar or vector."""
-        return self._range(self.canonical(value), context)
+        return self._range(self.canonical.of(value), context)
 
     def constant(self, value: Value, context: Context) -> Const | None:
         """The one value that an integer or bool can have, if so."""
@@ -76,7 +76,7 @@ class Knowledge:
         if instance.rule.tier == "user" and (other := self.serving(instance)) is not self:
             return other.allows(instance, binding, context)
         return all(
-            self._asked(self.canonical(filled_in(self.terms, part, binding)), part, context).low
+            self._asked(self.canonical.of(filled_in(self.terms, part, binding)), part, context).low
             for part in instance.asked
         )
 
@@ -174,7 +174,7 @@ class Knowledge:
     def _alternatives(self, value: Value) -> Iterator[tuple[Value, Context]]:
         """What a merge, or a lane or member of one, may be."""
         if isinstance(value, Merge):
-            yield from ((self.canonical(one), context) for one, context in value.alternatives)
+            yield from ((self.canonical.of(one), context) for one, context in value.alternatives)
         elif isinstance(value, Term) and value.op is ops.INDEX and isinstance(index := value.args[1], Const):
             for one, context in self._alternatives(value.args[0]):
                 yield self.canonical.part(one, index.data), context

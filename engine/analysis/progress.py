@@ -17,7 +17,7 @@ MAX_STEPS: Final = 8
 
 
 def _compares(knowledge: Knowledge, test: Inst, counter: Counter) -> bool:
-    parts = {knowledge.canonical(test.args[0]): None}
+    parts = {knowledge.canonical.of(test.args[0]): None}
     pending = list(parts)
     while pending:
         if isinstance(part := pending.pop(), Term) and part.type is BOOL:
@@ -49,7 +49,7 @@ def _steps(knowledge: Knowledge, counter: Counter) -> Alternatives:
     steps, pending = Alternatives(), counter.alternatives[1:]
     while pending:
         value, context = pending.pop()
-        value = knowledge.canonical(value)
+        value = knowledge.canonical.of(value)
         if isinstance(value, Merge) and value.branch:
             pending += value.alternatives
         else:

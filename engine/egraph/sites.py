@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from ..analysis.flow import Context
+from ..analysis.flow import Context, part_of
 from ..ir import Branch, Const, Inst, Term, Value, ops
 from ..ir.positions import Positions, Use
 from ..ir.types import is_whole
@@ -42,7 +42,7 @@ class Site:
         """What else it may become."""
 
 
-_ITSELF: frozenset[object] = frozenset()
+_ITSELF: Final[frozenset[object]] = frozenset()
 
 
 class Sites:
@@ -124,7 +124,7 @@ class Sites:
         sure = loader.matches(term, site.context)
         if not sure and not site.may_change:
             return
-        if not site.may_change and all(self._leads_nowhere(recipe, binding, site) for recipe, binding in sure):
+        if self._leads_nowhere(site, sure):
             site.may_change, site.heads = True, frozenset([term.op])  # A rule that is rooted above may still load it.
             return
         maybe = [
@@ -153,19 +153,26 @@ class Sites:
             site.heads = None if None in outcomes else _ITSELF.union(site.heads or (), *filter(None, outcomes))
             site.may_change, site.id = True, self._load(site, site.context, reach, MAX_DISSOLVED)
 
-    def _leads_nowhere(self, recipe: Recipe, binding: Binding, site: Site) -> bool:
-        """Whether it gives a longer form, in which no rule fits."""
-        if not recipe.unfolds:
+    def _leads_nowhere(self, site: Site, sure: list[tuple[Recipe, Binding]]) -> bool:
+        """Whether its one rule spells out a vector's lanes, and no rule can come to fit the result or a lane."""
+        loader = self.loader
+        if len(sure) != 1 or not sure[0][0].unfolds or len(loader.offer(site.term).rooted) != 1:
             return False
-        made = filled_in(self.loader.terms, recipe.instance.right, binding)
-        parts = [made, *made.args] if isinstance(made, Term) else []
-        return bool(parts) and not any(
-            isinstance(part, Term) and part not in site.term.args and self._is_rewritten(part, site.context)
-            for part in parts
-        )
+        made = filled_in(loader.terms, sure[0][0].instance.right, sure[0][1])
+        if not isinstance(made, Term) or loader.offer(made).rooted:
+            return False
+        return all(self._has_fixed_lanes(one, site.context) for one in site.operands if source_of(one).type.lanes > 1)
 
-    def _is_rewritten(self, term: Term, context: Context) -> bool:
-        return bool(self.loader.constant(term, context) or self.loader.matches(term, context))
+    def _has_fixed_lanes(self, vector: Site | Value, context: Context) -> bool:
+        loader, whole = self.loader, source_of(vector)
+        for lane in range(whole.type.lanes):
+            part = part_of(loader.terms, whole, lane)
+            if not isinstance(part, Term) or loader.offer(part).fitting or loader.constant(part, context):
+                return False
+        if not isinstance(vector, Site) or vector.heads is _ITSELF:
+            return True
+        is_swizzle = isinstance(vector.term.op, ops.Swizzle) and vector.id is None and not vector.result
+        return is_swizzle and self._has_fixed_lanes(vector.operands[0], context)
 
     def _heads(self, operand: Site | Value, context: Context) -> Heads:
         if isinstance(operand, Site):

@@ -148,7 +148,7 @@ def _change(at: Wording, extraction: Extraction, site: Site, written: Written) -
     # What the new form takes from within an operand is no new work.
     added -= set(values_in(operands))
     knowledge = extraction.graph.loader.knowledge
-    decisive = knowledge.decided_by.get(knowledge.canonical(old)) if isinstance(new, Const) else None
+    decisive = knowledge.decided_by.get(knowledge.canonical.of(old)) if isinstance(new, Const) else None
     rules = [decisive] if decisive else [firing.instance for firing in firings(extraction, site)]
     return Change(
         at.where,

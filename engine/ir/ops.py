@@ -160,7 +160,7 @@ class Swizzle(Op):
         self.lanes = lanes
 
 
-_swizzles: dict[tuple[int, ...], Swizzle] = {}
+_swizzles: Final[dict[tuple[int, ...], Swizzle]] = {}
 
 
 def swizzle(lanes: tuple[int, ...]) -> Swizzle:
@@ -269,5 +269,7 @@ MAX: Final = BUILTINS["max"]
 SELECT: Final = BUILTINS["select"]
 ARRAY_LENGTH: Final = BUILTINS["arrayLength"]
 SUBGROUP_BARRIER: Final = BUILTINS["subgroupBarrier"]
-TEXEL_ATOMICS = {op: name.removeprefix("textureAtomic") for name, op in BUILTINS.items() if "textureAtomic" in name}
+TEXEL_ATOMICS: Final = {
+    op: name.removeprefix("textureAtomic") for name, op in BUILTINS.items() if "textureAtomic" in name
+}
 """With what each does, such as `Add`. They give the old texel. WGSL text cannot use that, and has no exchange."""

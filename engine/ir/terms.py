@@ -28,10 +28,13 @@ def child_data(type: Type, data: Data, index: int) -> Data:
 class Terms:
     """Each module has one. It also holds terms that are no longer used."""
 
-    __slots__ = ("_aggregates", "_constants", "_terms", "back_edges")
+    __slots__ = ("_aggregates", "_by_args", "_constants", "_made", "_words", "back_edges")
 
     def __init__(self) -> None:
-        self._terms: dict[tuple[Op, Type, tuple[Value, ...]], Term] = {}
+        self._made: list[Term] = []
+        self._by_args: dict[tuple[Value, ...], Term] = {}
+        """The last with those arguments. Few share them, and no key has to be built."""
+        self._words: dict[int, Const] = {}
         self._constants: dict[tuple[Type, object], Const] = {}
         self._aggregates: dict[tuple[Type, int], tuple[Data, Const]] = {}
         """By the identity of the data, which is held so that no other takes it."""
@@ -40,22 +43,25 @@ class Terms:
 
     def release(self) -> None:
         """Cuts every cycle among the terms, which must not be used again."""
-        for term in self._terms.values():
+        for term in self._made:
             term.origins.clear()
         for edges in self.back_edges:
             edges.clear()
-        self._terms.clear()
+        self._by_args.clear()
+        self._made.clear()
 
     def __iter__(self) -> Iterator[Term]:
         """Every term made so far, each after its arguments."""
-        return iter(list(self._terms.values()))
+        return iter(self._made.copy())
 
     def term(self, op: Op, type: Type, args: tuple[Value, ...], origin: Span | Term | None = None) -> Term:
         """`origin` is where it is written, or the term that it is made for, whose positions it then has."""
-        key = (op, type, args)
-        found = self._terms.get(key)
+        found = last = self._by_args.get(args)
+        while found is not None and (found.op is not op or found.type is not type):
+            found = found.sibling
         if found is None:
-            found = self._terms[key] = Term(op, type, args)
+            found = self._by_args[args] = Term(op, type, args, last)
+            self._made.append(found)
         if origin and origin is not found:
             found.origins.append(origin)
         return found
@@ -93,7 +99,7 @@ class Terms:
         return self.const(type, zero_data(type))
 
     def u32(self, number: int) -> Const:
-        return self.const(U32, number)
+        return self._words.get(number) or self._words.setdefault(number, self.const(U32, number))
 
     def boolean(self, truth: bool) -> Const:
         return self.const(BOOL, truth)

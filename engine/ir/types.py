@@ -381,8 +381,8 @@ SAMPLER_COMPARISON: Final = Sampler(comparison=True)
 T = TypeVar("T", bound=Type)
 
 # Weak, because these may hold a shader's own structs, which must go when the shader does.
-_interned: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
-_interning = threading.RLock()
+_interned: Final[WeakValueDictionary[tuple[object, ...], Any]] = WeakValueDictionary()
+_interning: Final = threading.RLock()
 
 
 def _intern(make: Callable[..., T], *parts: object) -> T:

@@ -74,9 +74,11 @@ class Node(Value):
 class Term(Node):
     """Made by `Terms.term`, and never changed but for its name and origins. Only its uses have positions."""
 
-    __slots__ = ("origins",)
+    __slots__ = ("origins", "sibling")
 
-    def __init__(self, op: Op, type: Type, args: tuple[Value, ...]) -> None:
+    def __init__(self, op: Op, type: Type, args: tuple[Value, ...], sibling: Term | None) -> None:
+        self.sibling = sibling
+        """For `Terms` alone: the last term before it with the same arguments."""
         self.op = op
         self.type = type
         self.args = args

@@ -23,8 +23,9 @@ def instructions(block: Block, found: list[Inst] | None = None) -> list[Inst]:
         inst = pending.pop()
         found.append(inst)
         if inst.blocks:
-            for inner in inst.blocks[::-1]:
-                pending += inner[::-1]
+            for inner in reversed(inst.blocks):
+                for nested in reversed(inner):
+                    pending.append(nested)
     return found
 
 
@@ -59,7 +60,8 @@ def access_path(place: Value) -> tuple[Value, list[Value]]:
     while isinstance(place, Term) and place.op is ops.ACCESS:
         place, index = place.args
         indices.append(index)
-    return place, indices[::-1]
+    indices.reverse()
+    return place, indices
 
 
 def element_index(resource: Value) -> Value | None:
@@ -145,11 +147,9 @@ class Substitution:
         self.change = change
 
     def __call__(self, value: Value) -> Value:
-        new = self.replaced.get(value)
-        if new is not None:
-            return new
-        if not isinstance(value, Term):
-            return value
+        return self.replaced.get(value) or (self._rebuilt(value) if isinstance(value, Term) else value)
+
+    def _rebuilt(self, value: Term) -> Value:
         args = self.all(value.args) if value.depth < SHALLOW else deeper(self.all, value.args)
         term = value if args is value.args else self.terms.term(value.op, value.type, args, value)
         new = (self.change and self.change(term)) or term
@@ -165,7 +165,7 @@ class Substitution:
         """The same tuple, if nothing in it changes."""
         new: list[Value] | None = None
         for at, value in enumerate(values):
-            one = self.replaced.get(value) or (self(value) if value.depth else value)
+            one = self.replaced.get(value) or (self._rebuilt(value) if isinstance(value, Term) else value)
             if one is not value:
                 new = new or list(values)
                 new[at] = one

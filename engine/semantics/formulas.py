@@ -10,7 +10,7 @@ from ..recursion import recursive
 from ..rules import Formula
 from .algebra import UNBOUNDED, WIDEST, Algebra, Datum, Scalars
 
-_OPERATORS: dict[str, Callable[..., Datum]] = {
+_OPERATORS: Final[dict[str, Callable[..., Datum]]] = {
     "min": lambda z, a, b: z.select(z.lt(b, a), b, a),
     "max": lambda z, a, b: z.select(z.lt(a, b), b, a),
     ">": lambda z, a, b: z.lt(b, a),
@@ -34,7 +34,7 @@ _PRIMITIVES: Final = {
     "<=": "le",
     "==": "eq",
 }
-_DEFINED_IF: dict[str, Callable[[Scalars, Datum], Datum]] = {
+_DEFINED_IF: Final[dict[str, Callable[[Scalars, Datum], Datum]]] = {
     **dict.fromkeys(("/", "%"), lambda z, b: z.of("bool").not_(z.eq(b, z.const(0)))),
     **dict.fromkeys(("<<", ">>"), lambda z, n: z.of("bool").and_(z.le(z.const(0), n), z.lt(n, z.const(WIDEST)))),
     "log2": lambda z, a: z.lt(z.const(0), a),

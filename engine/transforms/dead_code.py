@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 from functools import partial
+from typing import Final
 
 from mypy_extensions import mypyc_attr
 
@@ -17,8 +18,9 @@ from ..semantics.folding import fold
 from ..verify.contract import Contract
 from .manager import DataMap, Transform
 
-_NEEDED_ONLY_IF_USED = frozenset({ops.VAR, ops.LET, ops.LOAD, ops.MARK, ops.IF, ops.SWITCH, ops.AND_THEN, ops.OR_ELSE})
-_NEEDED_ONLY_IF_USED |= set(matrices.OPERATIONS) - {matrices.STORE}
+_NEEDED_ONLY_IF_USED: Final = frozenset(
+    {ops.VAR, ops.LET, ops.LOAD, ops.MARK, ops.IF, ops.SWITCH, ops.AND_THEN, ops.OR_ELSE, *matrices.OPERATIONS}
+) - {matrices.STORE}
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

@@ -15,7 +15,7 @@ from .symbols import Operand, Reference
 from .syntax import ast
 
 _LETTER_SETS: Final = ("xyzw", "rgba")
-_lanes_by_name: dict[str, tuple[int, ...]] = {}
+_lanes_by_name: Final[dict[str, tuple[int, ...]]] = {}
 
 
 def load(cx: Context, place: Reference, at: Spanned) -> Value:

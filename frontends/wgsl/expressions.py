@@ -288,7 +288,7 @@ def _check_postfix_depth(node: ast.Expression) -> None:
     limits.check_limit(depth, limits.POSTFIX_DEPTH, "the number of indices and members in a row", at)
 
 
-_LOWERINGS: dict[type, Callable[[ExpressionChecker, Any], Operand]] = {
+_LOWERINGS: Final[dict[type, Callable[[ExpressionChecker, Any], Operand]]] = {
     ast.Name: ExpressionChecker._name,
     ast.Literal: ExpressionChecker._literal,
     ast.Parenthesised: ExpressionChecker._parenthesised,

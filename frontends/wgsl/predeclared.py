@@ -147,7 +147,7 @@ SHAPES: Final = {
 }
 """The columns and rows of each vector and matrix. A vector has no columns."""
 
-PREDECLARED: dict[str, Meaning] = {
+PREDECLARED: Final[dict[str, Meaning]] = {
     **{name: op for name, op in ops.BUILTINS.items() if name != "textureAtomicExchange"},
     **{type.name: type for type in (*types.CONCRETE_SCALARS, types.SAMPLER, types.SAMPLER_COMPARISON)},
     **{

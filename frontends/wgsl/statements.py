@@ -407,7 +407,7 @@ def _two_readings(inner: Symbol, outer: Symbol, name: ast.Name) -> NoReturn:
     raise Problem(message, name, ("this one is in a block with a condition", inner.at), ("this is the other", outer.at))
 
 
-_LOWERINGS: dict[type, Callable[[BodyLowering, Any], int | None]] = {
+_LOWERINGS: Final[dict[type, Callable[[BodyLowering, Any], int | None]]] = {
     ast.Declaration: BodyLowering._declaration,
     ast.Assignment: BodyLowering._assignment,
     ast.Step: BodyLowering._step,

@@ -35,10 +35,12 @@ def contents_bit(index: int) -> int:
 class Node:
     """A point in the control flow, or a value. One with a `remark` is worth naming when a failure passes through it."""
 
-    __slots__ = ("bits", "callee", "remark", "span", "users")
+    __slots__ = ("bits", "callee", "is_pending", "remark", "span", "users")
 
     def __init__(self, *sources: Node, remark: str = "", span: Span | None = None) -> None:
         self.bits = 0
+        self.is_pending = False
+        """Whether its users have yet to hear of some of its bits."""
         self.users: list[Node] = []
         self.remark = remark
         self.span = span
@@ -62,16 +64,16 @@ class Graph:
     def propagate(self) -> None:
         for node, bits in self._origins:
             node.bits = bits
-        level = [node for node, _ in self._origins]
-        while level:
-            changed = []
-            for node in level:
-                for user in node.users:
-                    bits = user.bits | node.bits if user.bits else node.bits
-                    if bits != user.bits:
-                        user.bits = bits
-                        changed.append(user)
-            level = changed
+        queue = [node for node, _ in self._origins]
+        for node in queue:
+            node.is_pending = False
+            for user in node.users:
+                bits = user.bits | node.bits if user.bits else node.bits
+                if bits != user.bits:
+                    user.bits = bits
+                    if not user.is_pending:
+                        user.is_pending = True
+                        queue.append(user)
 
     def cause(self, node: Node, bit: int) -> Node | None:
         """The next node with a remark on a shortest path from `node` back to where `bit` starts."""

@@ -15,7 +15,10 @@ from .graph import CALL_SITE, EVERY_SCOPE, WORKGROUP, Graph, Node, Requirement, 
 from .variables import Variables
 
 # The specification's behaviours: the ways in which control may leave a statement.
-NEXT, BREAK, CONTINUE, RETURN = 1, 2, 4, 8
+NEXT: Final = 1
+BREAK: Final = 2
+CONTINUE: Final = 4
+RETURN: Final = 8
 
 _RANK: Final = {"error": 0, "warning": 1, "info": 2}
 
@@ -74,13 +77,16 @@ class Walker:
     def node(self, value: Value) -> Node | None:
         """What a value is made from, if anything. A term has no place, so the control flow joins it at each use."""
         if isinstance(value, Term) and value not in self.nodes:
-            parts = [part for part in map(self.node, value.args) if part]
+            parts = self._parts(value.args)
             self.nodes[value] = Node(*parts) if len(parts) > 1 else parts[0] if parts else None
         return self.nodes.get(value)
 
     def use(self, *values: Value) -> Node:
-        parts = [part for part in map(self.node, values) if part]
+        parts = self._parts(values)
         return Node(self.flow, *parts) if parts else self.flow
+
+    def _parts(self, values: tuple[Value, ...]) -> list[Node]:
+        return [part for value in values if (part := self.node(value))]
 
     @recursive
     def block(self, block: Block) -> int:

@@ -45,7 +45,7 @@ from .semantics import modifiers, semantic
 from .spellings import ATOMICS, RESERVED, SCALARS, SPELLINGS
 from .textures import TexturePrinter, texel_atomic, texture_type
 
-_REINTERPRETATIONS: dict[Type | None, str] = {I32: "asint", U32: "asuint", F32: "asfloat"}
+_REINTERPRETATIONS: Final[dict[Type | None, str]] = {I32: "asint", U32: "asuint", F32: "asfloat"}
 _RETYPING: Final = (ops.BITCAST, ops.CONSTRUCT, ops.INDEX)
 _SCALAR_CONVERSION: Final = "{type}({0})"
 _NUM_WORKGROUPS: Final = 24
@@ -357,7 +357,7 @@ class HlslPrinter(TexturePrinter):
             self.assign_by_template(inst, text, args)
 
 
-_OWN_SPELLERS: dict[Op, Spelling] = {
+_OWN_SPELLERS: Final[dict[Op, Spelling]] = {
     ops.CONSTRUCT: HlslPrinter._construct,
     ops.BITCAST: HlslPrinter._bitcast,
     ops.CONVERT: HlslPrinter._convert,

@@ -364,7 +364,7 @@ class Expressions(Code):
 
 Handler = Callable[[Expressions, Node], int]
 
-_HANDLERS: dict[Op, Handler] = {
+_HANDLERS: Final[dict[Op, Handler]] = {
     ops.MUL: Expressions._multiply,
     ops.CONVERT: Expressions._convert,
     ops.BITCAST: Expressions._bitcast,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 from ...ir import Block, Call, Const, Function, If, Inst, Loop, Op, ShortCircuit, Switch, ops
 from ...ir.types import BOOL, U32, VOID
@@ -196,7 +196,7 @@ class FunctionWriter(Expressions):
         self.define(inst, self.result("OpFunctionCall", self.type(inst.type), callee, *arguments))
 
 
-_HANDLERS: dict[Op, Callable[[FunctionWriter, Any], None]] = {
+_HANDLERS: Final[dict[Op, Callable[[FunctionWriter, Any], None]]] = {
     ops.IF: FunctionWriter._if,
     ops.AND_THEN: FunctionWriter._short_circuit,
     ops.OR_ELSE: FunctionWriter._short_circuit,

@@ -91,6 +91,7 @@ class Parser:
         state, top = self._tables.start, 0
         states = [state] * _STACK
         values: list[Any] = [None] * _STACK
+        token: tuple[Any, ...]
         for token in tokens:
             kind: str = token[0]
             column = self._columns.get(kind, 0)
@@ -106,6 +107,10 @@ class Parser:
                     values[top] = make(values[top], values[top + 1])
                 elif size == 3:
                     values[top] = make(values[top], values[top + 1], values[top + 2])
+                elif size == 4:
+                    values[top] = make(values[top], values[top + 1], values[top + 2], values[top + 3])
+                elif size == 0:
+                    values[top] = make()
                 else:
                     values[top] = make(*values[top : top + size])
                 state = states[top] = self._landing(production, states[top - 1], kind, column)
