@@ -69,6 +69,7 @@ def load_everything(monkeypatch):
     monkeypatch.setattr(sites, "_may_fit", lambda *_: True)
     monkeypatch.setattr(sites.Sites, "_heads", lambda *_: None)
     monkeypatch.setattr(sites, "_may_be_constant", lambda *_: True)
+    monkeypatch.setattr(sites.Sites, "_leads_nowhere", lambda *_: False)
     monkeypatch.setattr(feedback, "may_have_sequel", lambda *_: True)
 
 
