@@ -113,3 +113,28 @@ def test_a_vector_is_written_out_for_a_rule_above_it():
 
 def test_a_ban_holds_for_a_vector_that_leads_nowhere_else():
     assert left_of("pick(vec3(p, c))", ban("v: vec2u, z: u32", "vec3(v, z)"))["mark"] == 1
+
+
+def test_a_condition_sees_a_constant_that_is_folded_within_a_parameter():
+    two = "u32(f32(c - c) + 2.0)"
+    assert left_of(f"((a & 7u) + {two}) * b", ban("x: u32, y: u32", "x * y", "when x < 16u"))["mark"] == 1
+    assert "max" not in left_of(f"a / ((b & 1u) + {two})")
+
+
+def test_a_ban_sees_that_two_values_become_the_same_native_operation():
+    rules = """
+        native doubled(x: u32) { x + x }
+        polyfill no_product(x: u32) { x * 2u => doubled(x) }
+        polyfill no_sum(x: u32) { x + x => doubled(x) }"""
+    assert left_of("(a * 2u) ^ (a + a)", rules + ban("x: u32", "x ^ x"))["mark"] == 1
+
+
+@pytest.mark.parametrize("expression", ["(b / a + c) - 4u", "(b + c) - 4u"])
+def test_a_ban_may_look_deeper_than_the_rule_that_makes_its_root(expression):
+    rules = "polyfill no_minus(x: u32, y: u32) { x - y => x + (~y + 1u) }"
+    assert left_of(expression, rules + ban("x: u32, y: u32, const k: u32", "(x + y) + k"))["mark"] == 1
+
+
+def test_a_ban_may_look_deeper_than_a_built_in_rule():
+    rules = ban("x: f32, y: f32, const k: f32", "(x + y) * k")
+    assert left_of("bitcast<u32>((f32(a) + f32(b)) / 2.0)", rules)["mark"] == 1
