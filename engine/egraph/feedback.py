@@ -38,21 +38,26 @@ class Feedback:
             for node in eclass.nodes:
                 for child in node.children:
                     self._users.setdefault(child, []).append((eclass, node))
-        queue = [one for one in classes if len(one.ids) > 1 and one.nodes]
-        self._above_merges = set(queue)
+        self._above_merges: set[EClass] = set()
+        self._note_merges([one for one in classes if len(one.ids) > 1 and one.nodes])
+        self._chosen: dict[EClass, Choice] = {}
+        self._forms: dict[EClass, Value] = {}
+        self._ids: dict[EClass, int] = {}
+
+    def _note_merges(self, queue: list[EClass]) -> None:
+        self._above_merges.update(queue)
         for eclass in queue:
             for user, _ in self._users.get(eclass, ()):
                 if user not in self._above_merges:
                     self._above_merges.add(user)
                     queue.append(user)
-        self._chosen: dict[EClass, Choice] = {}
-        self._forms: dict[EClass, Value] = {}
-        self._ids: dict[EClass, int] = {}
 
     def give(self, foldable: list[Foldable], matches: list[Match]) -> bool:
         """Tells whether it found anything that egglog must hear of."""
         loader, folded = self.loader, self._fold(foldable)
         matches = [match for match in matches if not match[3].constant]
+        if matches:
+            self._note_merges([eclass for eclass, _, _ in folded if eclass.ids])
         # A fact speaks of a value as the source has it, and a range may show only in its plainest form.
         self._choose_forms([one for match in matches for one in match[4] if not self._is_as_written(one)])
         for instance, seal, context, _, params in matches:

@@ -9,7 +9,8 @@ from __future__ import annotations
 from typing import Final
 
 from ..ir import Const, Op, Term, Value, ops
-from ..rules import Instance, Native, RuleSet, Signature
+from ..ir.walk import values_in
+from ..rules import Instance, Native, Rule, RuleSet, Signature
 from ..semantics.patterns import could_fit, shape_of
 from .encoding import inner_seal
 from .symbols import KEPT, OPEN, Label, Seal
@@ -34,8 +35,11 @@ class Recipe:
         self.needs = needs
         """The operations below the root of its left side."""
         self.makes = makes
-        self.needs_native = any(isinstance(label.signature.op, Native) for label in needs)
+        self.heeds_natives = instance.rule.tier == "user" or any(isinstance(one.signature.op, Native) for one in needs)
+        """Whether it is tried where operands may only become native. Two values may become the same one."""
         self.key: object = (instance, seal)
+        self.reach = 0
+        """Holds the answer of `Recipes.reach`, once there is one."""
         self.outcomes: list[Heads] = []
         """Holds the answer of `Recipes.outcomes`, once there is one."""
 
@@ -54,6 +58,16 @@ def _spreads_operands(left: Term, right: Value) -> bool:
     return isinstance(right, Term) and right.op is left.op and left.depth == 1 and len(right.args) > len(left.args)
 
 
+def _is_users_ban(rule: Rule) -> bool:
+    return rule.kind == "polyfill" and rule.tier == "user"
+
+
+def _folds(instance: Instance) -> bool:
+    """Whether its right side is an operation on constants alone."""
+    parts = values_in([instance.right])
+    return len(parts) > 1 and all(isinstance(part, (Term, Const)) or part in instance.constants for part in parts)
+
+
 def head_of(value: Value) -> object:
     """None for a leaf."""
     if isinstance(value, Const):
@@ -66,6 +80,7 @@ class Recipes:
 
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
+        self._has_users_bans = any(map(_is_users_ban, rules.rules))
         self._labels: dict[Label, Label] = {}
         self._recipes: dict[Label, list[Recipe]] = {}
         self._offers: dict[object, Offer] = {}
@@ -117,11 +132,23 @@ class Recipes:
             steps = [recipe]
             for step in steps:
                 right = step.instance.right
-                heads.add(head_of(right.args[0] if isinstance(right, Term) and right.op is ops.KEEP else right))
+                right = right.args[0] if isinstance(right, Term) and right.op is ops.KEEP else right
+                heads.add(None if _folds(step.instance) else head_of(right))
                 for label in step.makes[:1]:
                     steps += [one for one in self[label] if one not in steps]
             recipe.outcomes = [None if None in heads else frozenset(heads)]
         return recipe.outcomes[0]
+
+    def reach(self, recipe: Recipe) -> int:
+        """How many levels of a term must be loaded for it, and for the user's bans on what follows from it."""
+        if not recipe.reach:
+            steps = [recipe]
+            for step in steps if self._has_users_bans else ():
+                for label in step.makes:
+                    steps += [one for one in self[label] if one not in steps]
+            bans = [one for one in steps if _is_users_ban(one.instance.rule)]
+            recipe.reach = max([one.left.depth for one in [recipe, *bans]])
+        return recipe.reach
 
 
 class Selection:

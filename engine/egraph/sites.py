@@ -130,13 +130,13 @@ class Sites:
         maybe = [
             recipe
             for recipe in (loader.offer(term).rooted if site.may_change else [])
-            if (site.may_simplify or recipe.needs_native) and _may_fit(recipe, term, operands)
+            if (site.may_simplify or recipe.heeds_natives) and _may_fit(recipe, term, operands)
         ]
         outcomes: list[Heads] = []
         reach = 1
         for recipe in maybe:
             loader.selection.want(recipe)
-            patterns, right, reach = recipe.left.args, recipe.instance.right, max(reach, recipe.left.depth)
+            patterns, right, reach = recipe.left.args, recipe.instance.right, max(reach, recipes.reach(recipe))
             if right in patterns:
                 taken = site.operands if commutes(term) else [site.operands[patterns.index(right)]]
                 outcomes += [self._may_be(operand, site.context) for operand in taken]
@@ -144,7 +144,7 @@ class Sites:
                 outcomes.append(recipes.outcomes(recipe))
         for recipe, binding in sure:
             # Most that fire are guards that go, and then it is known what takes their place.
-            kept, reach = binding.get(recipe.instance.right), max(reach, recipe.left.depth)
+            kept, reach = binding.get(recipe.instance.right), max(reach, recipes.reach(recipe))
             operand = next((one for one in site.operands if source_of(one) is kept), None)
             outcomes.append(self._may_be(operand, site.context) if operand else recipes.outcomes(recipe))
         if site.may_simplify and all(_may_be_constant(arg, operands[at]) for at, arg in enumerate(term.args)):

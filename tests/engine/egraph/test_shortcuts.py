@@ -138,3 +138,8 @@ def test_a_ban_may_look_deeper_than_the_rule_that_makes_its_root(expression):
 def test_a_ban_may_look_deeper_than_a_built_in_rule():
     rules = ban("x: f32, y: f32, const k: f32", "(x + y) * k")
     assert left_of("bitcast<u32>((f32(a) + f32(b)) / 2.0)", rules)["mark"] == 1
+
+
+def test_a_ban_sees_the_constant_that_a_native_operation_folds_to():
+    rules = "native raised(x: u32) { x + 3u } polyfill no_sum(x: u32) { (x ^ x) + 3u => raised(0u) }"
+    assert left_of("b * ((a ^ a) + 3u)", rules + ban("x: u32", "x * 3u"))["mark"] == 1
