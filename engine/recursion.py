@@ -42,8 +42,8 @@ class _Stack:
 
 
 _threads: Final = threading.local()
-_outermost: Final[list[None]] = []
-"""One for each of the first few open calls, of any thread. They need not find their own thread's count."""
+_outermost: Final = _Stack()
+"""Counts the first few open calls, of whichever threads. Those are spared the search for their thread's own count."""
 
 
 def recursive(function: Callable[P, T]) -> Callable[P, T]:
@@ -51,12 +51,12 @@ def recursive(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def call(*args: P.args, **keywords: P.kwargs) -> T:
-        if len(_outermost) < _FEW_LEVELS and not keywords:
-            _outermost.append(None)
+        if _outermost.levels < _FEW_LEVELS and not keywords:
+            _outermost.levels += 1
             try:
                 return function(*args)  # type: ignore[call-arg]
             finally:
-                _outermost.pop()
+                _outermost.levels -= 1
         stack: _Stack = getattr(_threads, "stack", None) or _threads.__dict__.setdefault("stack", _Stack())
         if stack.levels > _FEW_LEVELS and (stack.levels > _MOST_LEVELS or has_frames(_WALK_FRAMES)):
             return on_fresh_stack(partial(function, *args, **keywords))

@@ -26,7 +26,7 @@ class Canonical:
         form = self._forms.get(value)
         if form is None:
             if isinstance(value, Term):
-                args = tuple([self.of(arg) if arg.depth < SHALLOW else deeper(self.of, arg) for arg in value.args])
+                args = tuple(self.of(arg) if arg.depth < SHALLOW else deeper(self.of, arg) for arg in value.args)
                 if value.op is ops.INDEX and isinstance(index := args[1], Const):
                     form = self.part(args[0], index.data)
                 else:
@@ -65,6 +65,6 @@ class Canonical:
             and leading.type.lanes == lanes > 1
             and all(arg.type.lanes for arg in args)
         ):
-            scalars = tuple([self.part(arg, index) if arg.type.lanes > 1 else arg for arg in args])
+            scalars = tuple(self.part(arg, index) if arg.type.lanes > 1 else arg for arg in args)
             return self.terms.term(op, whole.type.child(), scalars)
         return None

@@ -194,9 +194,9 @@ class Flow:
             self._context = self._context.outer
 
     @recursive
-    def _block(self, block: Block, part: slice = slice(None)) -> None:
+    def _block(self, block: Block, part: Block | None = None) -> None:
         """Stays in the context that holds at its end."""
-        for inst in block[part]:
+        for inst in block if part is None else part:
             self.context_of[inst] = self._context
             if step := _STEPS.get(inst.op):
                 step(self, inst, block)
@@ -248,9 +248,9 @@ class Flow:
         variable, indices = access_path(inst.args[0])
         value, store = self._holds.get(variable) or (self._privates.fixed.get(variable), None)
         if value:
-            for count, index in enumerate(indices, 1):
+            for at, index in enumerate(indices):
                 if not isinstance(index, Const):
-                    if isinstance(value, Const) and count == len(indices):
+                    if isinstance(value, Const) and at == len(indices) - 1:
                         entry = self.terms.term(ops.INDEX, inst.type, (value, index))
                         self.origin[inst] = Merge(inst.type, [(entry, self.everywhere)])
                     return
@@ -360,9 +360,9 @@ class Flow:
 
         # Only what comes before the first `continue` is sure to have run when the continuing block does.
         sure = before_continue(body)
-        self._block(body, slice(sure))
+        self._block(body, body[:sure])
         certain = self._context
-        self._block(body, slice(sure, None))
+        self._block(body, body[sure:])
         self._leave(certain)
         for skippable in body[sure:]:
             self._forget(skippable)

@@ -185,7 +185,7 @@ class Knowledge:
         if is_whole(term.type) and not are_whole and term.args[0].type.lanes:  # See `_asked`.
             return known
         if declared.plain.bounds or are_whole:
-            operands = tuple([self._range(arg, context) if arg.type.lanes else None for arg in term.args])
+            operands = tuple(self._range(arg, context) if arg.type.lanes else None for arg in term.args)
             known = self._bounds.result(declared.plain, operands)
             if are_whole and known.low < known.high and all(one and one.low == one.high for one in operands):
                 exact = [
@@ -259,7 +259,7 @@ class Knowledge:
             for fact in chains
             for given in fits(fact.left, goal)
             for truth in truths
-            for binding in fits(fact.premises[0], truth, (), given)
+            for binding in fits(fact.premises[0], truth, given=given)
         )
         self._links -= 1
         return found

@@ -32,20 +32,29 @@ def rewrite_calls(
     `only_dropping` takes just the polyfills that give an earlier call's result. They make nothing that needs rules, so
     they can run again after saturation, which may have removed what stood between two calls.
     """
+    calls = [inst for inst in instructions_of(*module.functions) if inst.op.name in rules.rewritten]
+    is_banned = any(_polyfill_for(rules, call, False, only_dropping) for call in calls)
+    return _replace_calls(module, rules, fired, only_dropping) if is_banned else {}
+
+
+def _polyfill_for(rules: RuleSet, inst: Inst, is_kept: bool, only_dropping: bool) -> Instance | None:
+    found = [
+        instance
+        for instance in rules.rewrites_at(Signature.of(inst))
+        if instance.rule.kind == "polyfill" and fits(instance.left, inst, instance.constants)
+        if not is_kept or instance.rule.tier == "target"
+        if not only_dropping or instance.right in instance.earlier_calls
+    ]
+    return min(found, key=lambda instance: _TIERS.index(instance.rule.tier), default=None)
+
+
+def _replace_calls(
+    module: Module, rules: RuleSet, fired: Callable[[Inst, Instance], object] | None, only_dropping: bool
+) -> dict[Value, Seal]:
     seals: dict[Value, Seal] = {}
 
-    def polyfill_for(inst: Inst, is_kept: bool = False) -> Instance | None:
-        found = [
-            instance
-            for instance in rules.rewrites_at(Signature.of(inst))
-            if instance.rule.kind == "polyfill" and fits(instance.left, inst, instance.constants)
-            if not is_kept or instance.rule.tier == "target"
-            if not only_dropping or instance.right in instance.earlier_calls
-        ]
-        return min(found, key=lambda instance: _TIERS.index(instance.rule.tier), default=None)
-
     def expand(builder: Builder, inst: Inst, within: tuple[Instance, ...] = (), is_kept: bool = False) -> Value | None:
-        instance = polyfill_for(inst, is_kept)
+        instance = _polyfill_for(rules, inst, is_kept, only_dropping) if inst.op.name in rules.rewritten else None
         if not instance:
             return None
         if instance in within:
@@ -79,7 +88,5 @@ def rewrite_calls(
 
         return build(instance.right, False)
 
-    roots = rules.rewritten
-    if any(polyfill_for(inst) for inst in instructions_of(*module.functions) if inst.op.name in roots):
-        rewrite(module, expand=expand)
+    rewrite(module, expand=expand)
     return seals

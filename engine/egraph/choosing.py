@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from ..ir import Const, Terms, Value
 from ..semantics.folding import evaluate
 from .classes import EClass, ENode
 
+T = TypeVar("T")
 Choice: TypeAlias = ENode | Value
 """A node, or a value that is at hand."""
 
 
-def _distinct(children: tuple[EClass, ...]) -> tuple[EClass, ...]:
+def distinct(children: tuple[T, ...]) -> tuple[T, ...]:
     is_so = len(children) == 1 or (len(children) == 2 and children[0] is not children[1])
     return children if is_so else tuple(dict.fromkeys(children))
 
@@ -43,7 +44,7 @@ def choose(
         else:
             for node in eclass.nodes:
                 if (own := cost_of(node)) is not None:
-                    for child in _distinct(node.children):
+                    for child in distinct(node.children):
                         waiting.setdefault(child, []).append((node, eclass, own))
     heapify(heap)
 
@@ -64,7 +65,7 @@ def choose(
                 if len(operands) == len(node.children) and (folded := evaluate(terms, op, node.symbol.type, operands)):
                     heappush(heap, (0, 0, repr(folded), [], pushed, parent, folded))
                     continue
-                total = own + sum(costs[one] for one in _distinct(node.children))
+                total = own + sum(costs[one] for one in distinct(node.children))
                 is_novel = (op, node.children) != preferred
                 children = [ranks[child] for child in node.children]
                 heappush(heap, (total, is_novel, node.symbol.key, children, pushed, parent, node))

@@ -13,7 +13,7 @@ from ..diagnostics import Span
 from ..ir import Op, Term, Type, Value, ops
 from ..recursion import SHALLOW, deeper, recursive
 from ..semantics.folding import fold
-from .choosing import Choice, choose
+from .choosing import Choice, choose, distinct
 from .classes import EClass, ENode
 from .graph import EGraph
 from .pins import Pins
@@ -65,11 +65,11 @@ class Extraction:
             if site.term.name and isinstance(new, Term) and not new.name:
                 new.name = site.term.name
 
-    def results(self, operands: Sequence[Site | Value]) -> tuple[Value, ...]:
+    def results(self, operands: tuple[Site | Value, ...]) -> tuple[Value, ...]:
         """Raises `NoLegalForm` for the innermost term that is to blame."""
-        results = tuple([result for operand in operands if (result := _result(operand))])
+        results = [result for operand in operands if (result := _result(operand))]
         if len(results) == len(operands):
-            return results
+            return tuple(results)
         while failed := next((one for one in operands if isinstance(one, Site) and not one.result), None):
             site, operands = failed, failed.operands
         raise NoLegalForm(site, self._blocked[site])
@@ -79,7 +79,7 @@ class Extraction:
             eclass = self.graph.by_id[site.id]
             if eclass.constant:
                 return eclass.constant
-            children = tuple([self.graph.class_of(arg, site.context) for arg in site.term.args])
+            children = tuple(self.graph.class_of(arg, site.context) for arg in site.term.args)
             nodes = eclass.nodes
             if len(eclass.ids) > 1 or len(nodes) != 1 or not nodes[0].legal or nodes[0].children != children:
                 return self._search(site, eclass, children)
@@ -99,8 +99,8 @@ class Extraction:
         for operand in site.operands:
             if isinstance(operand, Site) and operand.context is site.context:
                 at_hand |= self._built.get(operand, ())
-        for eclass, operand in zip(children, site.operands, strict=True):
-            if eclass and (result := _result(operand)):
+        for at, eclass in enumerate(children):
+            if eclass and (result := _result(site.operands[at])):
                 at_hand[eclass] = result
         region = self._region(site, root, at_hand)
         priced = {one: (value, self._cost(value)) for one, value in at_hand.items() if one in region}
@@ -119,7 +119,7 @@ class Extraction:
         choice = chosen[eclass]
         if isinstance(choice, ENode):
             assert choice.symbol.op
-            args = tuple([built.get(child) or self._build(site, child, chosen, built) for child in choice.children])
+            args = tuple(built.get(child) or self._build(site, child, chosen, built) for child in choice.children)
             choice = self._make(site, choice.symbol.op, choice.symbol.type, args)
         built[eclass] = choice
         return choice
@@ -157,7 +157,10 @@ class Extraction:
     def _cost(self, value: Value) -> int:
         if not isinstance(value, Term):
             return 0
-        if value not in self._costs:
-            inner = [self._cost(arg) if arg.depth < SHALLOW else deeper(self._cost, arg) for arg in set(value.args)]
-            self._costs[value] = _own_cost(value.op) + sum(inner)
-        return self._costs[value]
+        cost = self._costs.get(value)
+        if cost is None:
+            cost = _own_cost(value.op)
+            for arg in distinct(value.args):
+                cost += self._cost(arg) if arg.depth < SHALLOW else deeper(self._cost, arg)
+            self._costs[value] = cost
+        return cost

@@ -117,7 +117,7 @@ class EGraph:
         banned: set[tuple[int, tuple[EClass, ...]]] = set()
         for row in tables["N"] + tables["R"]:
             inputs: list[object] = row.inputs
-            first, children = number(inputs[0]), tuple([classes.of(one) for one in inputs[2:]])
+            first, children = number(inputs[0]), tuple(classes.of(one) for one in inputs[2:])
             if first < 0:
                 banned.add((-first, children))
             elif children:

@@ -37,7 +37,7 @@ def _has_twins(classes: Sequence[EClass]) -> bool:
     for eclass in classes:
         for node in () if eclass.constant else eclass.nodes:
             if any(child.constant for child in node.children):
-                key = (node.symbol, tuple([child.constant or child for child in node.children]))
+                key = (node.symbol, tuple(child.constant or child for child in node.children))
                 if owners.setdefault(key, eclass) is not eclass:
                     return True
     return False

@@ -66,7 +66,7 @@ class Sites:
                 if isinstance(inst, Branch):
                     self.arguments[inst] = (self._site(inst.args[0], context),)
                 else:
-                    self.arguments[inst] = tuple([self._visit(arg, context) for arg in inst.args])
+                    self.arguments[inst] = tuple(self._visit(arg, context) for arg in inst.args)
 
     def uses(self, positions: Positions) -> Iterator[Use[Site]]:
         """Each site, at each position that it serves."""
@@ -90,7 +90,7 @@ class Sites:
                 site = Site(term, within, term.args)
                 site.result, site.may_change, site.heads = constant, True, frozenset([head_of(constant)])
             else:
-                site = Site(term, within, tuple([self._visit(arg, context) for arg in term.args]))
+                site = Site(term, within, tuple(self._visit(arg, context) for arg in term.args))
                 self._settle(site)
             self._sites[key] = site
             self.all.append(site)

@@ -34,7 +34,7 @@ class Cloner:
         return new
 
     def all(self, values: tuple[Value, ...]) -> tuple[Value, ...]:
-        return tuple([self.value(value) for value in values])
+        return tuple(self.value(value) for value in values)
 
     @recursive
     def block(self, old: Block) -> Block:

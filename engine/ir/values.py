@@ -68,7 +68,7 @@ class Node(Value):
     args: tuple[Value, ...]
 
     def argument_types(self) -> tuple[Type, ...]:
-        return tuple([arg.type for arg in self.args])
+        return tuple(arg.type for arg in self.args)
 
 
 class Term(Node):

@@ -8,7 +8,7 @@ from math import inf, isfinite
 
 from ..ir import ops
 from ..ir.ops import Op
-from ..ir.types import ABSTRACT_FLOAT, ABSTRACT_INT, F16, F32, SCALARS, Array, Scalar, Struct, Type, with_scalar
+from ..ir.types import ABSTRACT_FLOAT, ABSTRACT_INT, F16, F32, I32, SCALARS, Array, Scalar, Struct, Type, with_scalar
 from ..recursion import recursive
 from .algebra import (
     TRANSCENDENTAL,
@@ -169,17 +169,11 @@ def convert_constant(value: Datum, from_type: Type, to_type: Type) -> Datum:
     """An automatic conversion or a value conversion, of composites too. Raises EvaluationError."""
     if from_type is to_type or value is None:
         return value
-    if from_type is ABSTRACT_INT:
-        return _convert_literal(value, to_type)
+    if from_type is ABSTRACT_INT and isinstance(to_type, Scalar) and to_type.is_integer and 0 <= value <= I32.highest:
+        return value  # Nearly every literal.
     if isinstance(from_type, (Array, Struct)):
         return _convert_parts(value, from_type, to_type, {})
     return constant_evaluator(ops.CONVERT, (from_type,), to_type)(value)
-
-
-@lru_cache(maxsize=256)
-def _convert_literal(number: int, to_type: Type) -> Datum:
-    """Every shader has the same few small ones."""
-    return constant_evaluator(ops.CONVERT, (ABSTRACT_INT,), to_type)(number)
 
 
 @recursive

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from typing import Final
 
 from ..ir import Const, Node, Term, Terms, Value, ops
 from ..ir.types import Matrix
@@ -11,6 +11,8 @@ from .folding import fold
 
 Binding = dict[Value, Value]
 """The value of each parameter."""
+
+_NONE: Final[frozenset[Value]] = frozenset()
 
 
 def commutes(node: Node) -> bool:
@@ -47,7 +49,9 @@ def could_fit(pattern: Term, term: Term) -> bool:
     return any(all(map(is_like, pattern.args, args)) for args in orders)
 
 
-def fits(pattern: Term, value: Value, constants: Container[Value] = (), given: Binding | None = None) -> list[Binding]:
+def fits(
+    pattern: Term, value: Value, constants: frozenset[Value] = _NONE, given: Binding | None = None
+) -> list[Binding]:
     """Each way in which `value` is `pattern` as it stands. A parameter among `constants` takes only a constant."""
     if not isinstance(value, Node) or value.op is not pattern.op or value.type is not pattern.type:
         return []
@@ -60,7 +64,7 @@ def fits(pattern: Term, value: Value, constants: Container[Value] = (), given: B
 
 
 def _operands_fit(
-    parts: tuple[Value, ...], args: tuple[Value, ...], constants: Container[Value], given: Binding | None
+    parts: tuple[Value, ...], args: tuple[Value, ...], constants: frozenset[Value], given: Binding | None
 ) -> list[Binding]:
     for at, part in enumerate(parts):
         arg = args[at]
@@ -99,10 +103,8 @@ def _filled_in(terms: Terms, pattern: Value, built: Binding) -> Value:
     if found is None:
         assert isinstance(pattern, Term)
         args = tuple(
-            [
-                _filled_in(terms, arg, built) if arg.depth < SHALLOW else deeper(_filled_in, terms, arg, built)
-                for arg in pattern.args
-            ]
+            _filled_in(terms, arg, built) if arg.depth < SHALLOW else deeper(_filled_in, terms, arg, built)
+            for arg in pattern.args
         )
         term = None if pattern.op is ops.KEEP else terms.term(pattern.op, pattern.type, args)
         found = built[pattern] = fold(terms, term) or term if term else args[0]

@@ -135,7 +135,7 @@ class ByteAccess:
         return self._load_any(builder, self._address(builder, place), type)
 
     def run(self) -> None:
-        if any(self._narrower_load(term) for term in self.module.terms):
+        if any(term.op is ops.INDEX and self._narrower_load(term) for term in self.module.terms):
             rewrite(self.module, change=self._narrower_load)
         lower(self.module, self._lower)
         self.module.functions[:0] = self._helpers.values()

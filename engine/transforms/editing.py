@@ -125,13 +125,16 @@ class _Lowerer:
         new = self.in_scope.get(old)
         if new is None:
             args = self.all(old.args) if old.depth < SHALLOW else deeper(self.all, old.args)
-            term = old if args == old.args else self.builder.terms.term(old.op, old.type, args, old)
+            term = old if args is old.args else self.builder.terms.term(old.op, old.type, args, old)
             new = self.in_scope[old] = self.offer(term, old.name) or term
             term.name = term.name or old.name
         return new
 
     def all(self, values: tuple[Value, ...]) -> tuple[Value, ...]:
-        return tuple([self.value(value) for value in values])
+        """The same tuple, if nothing in it changes."""
+        if all(self.value(value) is value for value in values):
+            return values
+        return tuple(self.value(value) for value in values)
 
     def offer(self, node: Node, name: str | None) -> Value | None:
         self.builder.origin = node if isinstance(node, Term) else None

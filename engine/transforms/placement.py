@@ -18,7 +18,7 @@ from mypy_extensions import mypyc_attr
 from ..analysis.invariance import is_invariant_leaf
 from ..analysis.uses import values_of
 from ..diagnostics import Span
-from ..ir import Block, Call, Const, Function, Global, Inst, Loop, Module, Term, Value, ops
+from ..ir import Block, Call, Const, Function, Global, Inst, Loop, Module, Node, Term, Value, ops
 from ..ir.positions import Positions
 from ..ir.walk import Substitution, access_path
 from ..recursion import recursive
@@ -129,26 +129,26 @@ class _Placement:
     def run(self, module: Module) -> list[Inst]:
         """Gives the definitions."""
         self.lengths[self.function] = self._number(self.function.body, None)
-        ready, uses = self.ready, self.uses
+        ready = self.ready
         terms = [value for value in values_of(self.function) if isinstance(value, Term)]
         for term in terms:
             last, is_invariant = -1, True
             for arg in term.args:
-                last = max(last, ready.get(arg, -1))
-                is_invariant = is_invariant and (arg in self.invariant or is_invariant_leaf(arg))
+                if not isinstance(arg, Const):
+                    last = max(last, ready.get(arg, -1))
+                    is_invariant = is_invariant and (arg in self.invariant or is_invariant_leaf(arg))
             ready[term] = last
             if self.may_fault and (self.may_fault(term) or not self.unsafe.isdisjoint(term.args)):
                 self.unsafe.add(term)
             if is_invariant:
                 self.invariant.add(term)
         for place in self.places:
-            for arg in place.inst.args:
-                uses.setdefault(arg, []).append(place)
+            if place.inst.args:
+                self._note_uses(place.inst.args, [place])
         reductions = _reductions(terms, self.places)
         for term in reversed(terms):
-            places = (term in reductions and self._place_early(term, uses[term])) or self._place(term, uses[term])
-            for arg in term.args:
-                uses.setdefault(arg, []).extend(places)
+            own = self.uses[term]
+            self._note_uses(term.args, (term in reductions and self._place_early(term, own)) or self._place(term, own))
         definitions = self._write()
         if any(term.op is ops.PIN for term in terms):
             unpin = Substitution(
@@ -157,6 +157,14 @@ class _Placement:
             unpin.apply(self.function.body)
             _drop_repeats(self.function.body, set())
         return definitions
+
+    def _note_uses(self, args: tuple[Value, ...], places: list[_Place]) -> None:
+        for arg in args:
+            if isinstance(arg, Node):
+                if known := self.uses.get(arg):
+                    known.extend(places)
+                else:
+                    self.uses[arg] = places.copy()
 
     @recursive
     def _number(self, block: Block, outer: _Place | None) -> int:
@@ -270,7 +278,7 @@ class _Placement:
         """Puts the definitions into the blocks, and drops the marks and the loads that nothing uses."""
         blocks: dict[_Scope, Block] = {}
         for place in self.places:
-            block, inst = blocks.setdefault(place.scope, []), place.inst
+            block, inst = blocks[place.scope] if place.before else blocks.setdefault(place.scope, []), place.inst
             if place.defined:
                 block += [Inst(ops.DEFINE, args=(term,), span=inst.span) for term in reversed(place.defined)]
             if inst.op is not ops.MARK and (inst.op is not ops.LOAD or inst in self.uses):
@@ -298,9 +306,10 @@ def _reductions(terms: list[Term], places: list[_Place]) -> set[Term]:
     users: dict[Value, int] = {}
     for node in [*terms, *[place.inst for place in places]]:
         for arg in node.args:
-            users[arg] = users.get(arg, 0) + 1
+            if isinstance(arg, Node):
+                users[arg] = users.get(arg, 0) + 1
     for term in terms:
-        if size := sum(held.get(arg, 0) for arg in term.args if users[arg] == 1):
+        if size := sum(held[arg] for arg in term.args if arg in held and users[arg] == 1):
             if term.name and not term.type.space and size >= term.type.size + _FREED_BYTES:
                 found.add(term)
                 size = term.type.size

@@ -20,10 +20,10 @@ def read_literal(cx: Context, node: ast.Literal) -> tuple[Scalar, Data]:
     text = node.text
     if text in ("true", "false"):
         return types.BOOL, text == "true"
-    is_hex = text[1:2] in ("x", "X")
+    is_hex = text.startswith(("0x", "0X"))
     # After the digits of a hexadecimal number, `f` is one more of them, unless they are those of its exponent.
     digits = text.rstrip(_LETTERS[6:] if is_hex and "p" not in text.lower() else _LETTERS)
-    has_point = any(mark in digits for mark in (".pP" if is_hex else ".eE"))
+    has_point = "." in digits or ("p" if is_hex else "e") in digits.lower()
     type = _OF_SUFFIX.get(text[len(digits) :]) or (types.ABSTRACT_FLOAT if has_point else types.ABSTRACT_INT)
     if type.is_float:
         return type, _hex_float(cx, digits, type, node) if is_hex else _rounded(cx, float(digits), type, node)

@@ -1,23 +1,20 @@
 """What the front end finds wrong, placed by character offsets until it is reported."""
 
 from collections.abc import Iterable
-from typing import Final, NamedTuple, Protocol, Self
+from typing import Final, NamedTuple, Self, TypeAlias
+
+from .syntax.ast import Node
 
 WGPU_ACCEPTS: Final = "wgpu accepts this, and so does retint with '--dialect wgpu' or 'dialect=\"wgpu\"'"
-
-
-class Spanned(Protocol):
-    """Anything that covers the characters from `start` up to `end`."""
-
-    @property
-    def start(self) -> int: ...
-    @property
-    def end(self) -> int: ...
 
 
 class Span(NamedTuple):
     start: int
     end: int
+
+
+Spanned: TypeAlias = Node | Span
+"""What covers the characters from `start` up to `end`."""
 
 
 class Problem(Exception):

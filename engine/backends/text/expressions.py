@@ -368,6 +368,8 @@ def _is_variable(value: Value) -> bool:
 
 def _integer_text(number: int) -> str:
     """Hexadecimal for a large number that looks like a mask, or like the bits of a float."""
+    if number < 0xFFFF:
+        return str(number)
     digits = f"{number:x}"
     is_mask = not digits[1:].strip("0f") or digits.endswith("0000") or (len(digits) >= 7 and len(set(digits)) <= 2)
-    return f"0x{digits.zfill(8) if len(digits) == 7 else digits}" if number >= 0xFFFF and is_mask else str(number)
+    return f"0x{digits.zfill(8) if len(digits) == 7 else digits}" if is_mask else str(number)

@@ -51,8 +51,10 @@ _OPERATOR_AT_END: Final = re.compile(_SPACED_OPERATOR.pattern + "$")
 _INNERMOST_BRACKETS: Final = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _SHORT_CIRCUIT: Final = re.compile(r" (&&|\|\||\?) ")
 
-ONCE, PERHAPS, REPEATEDLY = range(3)
-"""How often a template evaluates an argument."""
+# How often a template evaluates an argument.
+ONCE: Final = 0
+PERHAPS: Final = 1
+REPEATEDLY: Final = 2
 
 
 def bracket(expr: Expr, accepted: int) -> str:

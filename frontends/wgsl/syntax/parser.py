@@ -14,8 +14,8 @@ from .tables import RULE, load_tables, read_grammar
 MAX_OPEN_SYMBOLS: Final = 2000
 """Bounds the parser's stack, and with it the depth of brackets of every kind."""
 
-_STACK: Final = MAX_OPEN_SYMBOLS + 16
-"""With room for the empty productions that may come before one token."""
+_ROOM: Final = 32
+"""On the stack, for one token and the empty productions that may come before it."""
 _BLANK: Final = 1 << 20
 """In a row of actions or of landings."""
 _MAX_SYNTAX_ERRORS: Final = 20
@@ -89,8 +89,8 @@ class Parser:
         # lark's own loop takes three times as long, mostly in wrappers around tokens and callbacks.
         rows, productions = self._rows, self._productions
         state, top = self._tables.start, 0
-        states = [state] * _STACK
-        values: list[Any] = [None] * _STACK
+        states = [state] * 2 * _ROOM
+        values: list[Any] = [None] * 2 * _ROOM
         token: tuple[Any, ...]
         for token in tokens:
             kind: str = token[0]
@@ -122,6 +122,9 @@ class Parser:
             top += 1
             state = states[top] = action
             values[top] = token
+            if top + _ROOM > len(values):
+                states += [state] * _ROOM
+                values += [None] * _ROOM
             if top >= MAX_OPEN_SYMBOLS:
                 raise Problem("brackets and operators nest too deeply here", Span(token[2], token[2] + len(token[1])))
         return values[1]
