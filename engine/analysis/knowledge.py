@@ -68,7 +68,12 @@ class Knowledge:
 
     def constant(self, value: Value, context: Context) -> Const | None:
         """The one value that an integer or bool can have, if so."""
-        known = self.range(value, context)
+        form = self.canonical.of(value)
+        if form.type.lanes > 1:  # The first lane nearly always settles it.
+            first = self._range(self.canonical.part(form, 0), context)
+            if first.low != first.high:
+                return None
+        known = self._range(form, context)
         return self.terms.filled(value.type, known.low) if known.low == known.high else None
 
     def allows(self, instance: Instance, binding: Binding, context: Context) -> bool:

@@ -121,14 +121,15 @@ RESERVED = ReservedWords(
         (bool|dword|half|float|double|u?int|(u?int|float)(16|32|64)_t|min1[026](float|u?int))([1-4](x[1-4])?)?
       | (?i: asm|decl|pass|technique(1[01])?|(pixel|vertex)shader|(texture|sampler)([123]d|cube)?
            | dword|float|matrix|string|vector )
-      | (RW|RasterizerOrdered|Feedback|Append|Consume)?
-        (Texture([123]D|Cube)(MS)?(Array)?|(ByteAddress|Structured)?Buffer)
       | tex([123]D|CUBE)(bias|grad|lod|proj)?
-      | (Wave(Active|Get|Is|Match|Matrix|Multi|Prefix|Read)|Quad(Read|All|Any))\w*
-      | (Interlocked|EvaluateAttribute|GetRenderTarget)\w*
-      | (All|Device|Group)MemoryBarrier(WithGroupSync)?
-      | (RAY_FLAG|COMMITTED|CANDIDATE|HIT_KIND|SAMPLER_FEEDBACK|RAYTRACING_PIPELINE|STATE_OBJECT_FLAGS?)_\w+
-      | (RW)?(Dispatch|Empty|Group|Thread)?Node(Input|Output)(Array|Records?)?
       | _[A-Z]\w*
+      | (?=[A-Z]) (  # Most names then need try none of these.
+            (RW|RasterizerOrdered|Feedback|Append|Consume)?
+            (Texture([123]D|Cube)(MS)?(Array)?|(ByteAddress|Structured)?Buffer)
+          | (Wave(Active|Get|Is|Match|Matrix|Multi|Prefix|Read)|Quad(Read|All|Any))\w*
+          | (Interlocked|EvaluateAttribute|GetRenderTarget)\w*
+          | (All|Device|Group)MemoryBarrier(WithGroupSync)?
+          | (RAY_FLAG|COMMITTED|CANDIDATE|HIT_KIND|SAMPLER_FEEDBACK|RAYTRACING_PIPELINE|STATE_OBJECT_FLAGS?)_\w+
+          | (RW)?(Dispatch|Empty|Group|Thread)?Node(Input|Output)(Array|Records?)? )
     """,
 )

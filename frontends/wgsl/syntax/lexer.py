@@ -34,7 +34,8 @@ _LEADING_ZERO: Final = re.compile(rf"0[0-9]+(?:{_ANY_SUFFIX})?")
 _FOREIGN_CHARACTERS: Final = {"?": "for 'c ? a : b', WGSL has 'select(b, a, c)'"}
 _BLOCK_COMMENT_MARK: Final = re.compile(r"/\*|\*/")
 
-_NEWLINE: Final = 10
+_TAB: Final = 9
+_RETURN: Final = 13
 _SPACE: Final = 32
 _ZERO: Final = 48
 _NINE: Final = 57
@@ -73,7 +74,7 @@ class Lexer:
         while at < len(text):
             start, code = at, ord(text[at])
             at += 1
-            if code in (_SPACE, _NEWLINE):
+            if code == _SPACE or _TAB <= code <= _RETURN:
                 continue
             at = 0 if self._patterns else _end_of_plain_token(text, at, code)
             if not at:
@@ -129,8 +130,9 @@ def _end_of_plain_token(text: str, at: int, first: int) -> int:
     """Of an ASCII word or a token of one character, or else 0. Compiled, this beats a regular expression."""
     if not _is_letter(first):
         following = ord(text[at]) if at < len(text) else _SPACE
-        is_alone = following == _SPACE or (_is_letter(following) and not _ZERO <= first <= _NINE)
-        return at if _SPACE < first < 128 and (is_alone or text[at - 1] in "(),;[]{}") else 0
+        is_last = following <= _SPACE or _is_separator(following)
+        is_alone = is_last or _is_separator(first) or (_is_letter(following) and not _ZERO <= first <= _NINE)
+        return at if _SPACE < first < 128 and is_alone else 0
     while at < len(text):
         code = ord(text[at])
         if not (_is_letter(code) or _ZERO <= code <= _NINE):
@@ -141,6 +143,11 @@ def _end_of_plain_token(text: str, at: int, first: int) -> int:
 
 def _is_letter(code: int) -> bool:
     return ord("a") <= code <= ord("z") or ord("A") <= code <= ord("Z") or code == ord("_")
+
+
+def _is_separator(code: int) -> bool:
+    """Whether it is a token that is part of no other."""
+    return code in (ord("("), ord(")"), ord(","), ord(";"), ord("["), ord("]"), ord("{"), ord("}"))
 
 
 def why_invalid(text: str) -> str:
