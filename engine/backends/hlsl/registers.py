@@ -82,8 +82,7 @@ def move_past_colour_targets(module: Module, slots: Slots, chosen: Chosen) -> No
     if has_spaces(slots) or any(variable.elements is not None for variable in slots):
         return
     taken = {slot for variable, slot in slots.items() if register_class(variable) == "u"}
-    first = max(map(colour_targets, module.entry_points), default=0)
-    free = ((0, number) for number in count(first) if (0, number) not in taken)
+    numbers = count(max(map(colour_targets, module.entry_points), default=0))
     for variable in sorted(under_colour_targets(module, slots), key=slots.__getitem__):
         if not chosen_slot(chosen, variable, None):
-            slots[variable] = next(free)
+            slots[variable] = next((0, number) for number in numbers if (0, number) not in taken)
