@@ -1,4 +1,4 @@
-"""Compiles the busiest modules with mypyc. The same source runs without that, at about half the speed.
+"""Compiles the busiest modules with mypyc. The same source runs without that, at less than half the speed.
 
 docs/contributing.md says what those modules must keep to.
 """

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from types import FunctionType
 from typing import Any, Final
 
 from retint.engine.ir.reserved import RESERVED_WORDS
@@ -57,6 +58,8 @@ class Lexer:
     def __init__(self, literals: Iterable[str], patterns: Mapping[str, str] | None = None) -> None:
         self._literals = {literal: literal for literal in literals}
         self._patterns = [(kind, re.compile(pattern)) for kind, pattern in (patterns or {}).items()]
+        self.scans_plain_tokens = not patterns and not isinstance(_end_of_plain_token, FunctionType)
+        """A loop over characters beats the regular expression only where it is compiled."""
         extra = "".join(f"{pattern.pattern}|" for _, pattern in self._patterns)
         token = rf"{extra}{_WORD}|{_NUMBER}|{_SYMBOL}|."
         self._match: Callable[[str, int], Any] = re.compile(rf"[{_BLANKS}]+()|{token}").match
@@ -76,7 +79,7 @@ class Lexer:
             at += 1
             if code == _SPACE or _TAB <= code <= _RETURN:
                 continue
-            at = 0 if self._patterns else _end_of_plain_token(text, at, code)
+            at = _end_of_plain_token(text, at, code) if self.scans_plain_tokens else 0
             if not at:
                 found = self._match(text, start)
                 at = found.end()
@@ -127,7 +130,7 @@ class Lexer:
 
 
 def _end_of_plain_token(text: str, at: int, first: int) -> int:
-    """Of an ASCII word or a token of one character, or else 0. Compiled, this beats a regular expression."""
+    """Of an ASCII word or a token of one character, or else 0."""
     if not _is_letter(first):
         following = ord(text[at]) if at < len(text) else _SPACE
         is_last = following <= _SPACE or _is_separator(following)
