@@ -66,9 +66,10 @@ def test_a_cache_that_cannot_be_written_costs_only_time(questions, tmp_path):
 
 
 SCRIPT = """
-import sys, threading, retint
+import signal, sys, threading, retint
 from retint.engine.verify.solver import pool
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background starts out ignoring it.
 take = pool.Solver._take_child
 def announce(self):
     child = take(self)
